@@ -1,0 +1,1 @@
+"""Checkpoints and third-party models to ONNX bundles, with parity checks."""

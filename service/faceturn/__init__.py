@@ -1,0 +1,1 @@
+"""Turn a face to a new pose and keep who it is."""

@@ -1,0 +1,1 @@
+"""Finding faces: detection, dense mesh, pose and person matte."""

@@ -1,0 +1,1 @@
+"""Data preparation, networks, losses and the training loop."""
