@@ -1,0 +1,1 @@
+"""From photos and clips to prepared faces, and from those to training samples."""

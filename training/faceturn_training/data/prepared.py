@@ -1,0 +1,174 @@
+"""Prepared faces on disk, and reading them back.
+
+`index.json` says what made the folder. Each line of `faces.jsonl` is an `Entry`, which points at a
+face's bytes in a shard: its points, then its picture, then its matte.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+from faceturn.faces.pose import Pose
+from faceturn_training.errors import TrainingError
+
+FORMAT_VERSION = 1
+SIZE = 256
+INDEX, FACES = "index.json", "faces.jsonl"
+STEPS_PER_PIXEL = 32
+MATTE_QUALITY = 30
+# Lossy coding leaves ripples on the matte's flat parts; this much of each end is snapped flat.
+MATTE_RIPPLE = 6
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What a manifest says of a photo. Angles are nominal degrees."""
+
+    yaw: float | None = None
+    pitch: float | None = None
+    expression: str = ""
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """One face, cut to its head crop."""
+
+    pixels: Pixels
+    """SIZE x SIZE."""
+    matte: Floats
+    """SIZE x SIZE float32: 1 on the person, 0 on the background."""
+    points: Floats
+    """The mesh, 478 x 3 float32, in the crop's pixels."""
+    pose: Pose
+    inside: tuple[float, float, float, float]
+    """x0, y0, x1, y1 of the part of the crop that lay inside the photo; the rest is filled in."""
+    person: str
+    set: str
+    name: str
+    """The photo's path in its set; a clip's frame ends in `#` and its number."""
+    labels: Labels
+
+
+@dataclass(frozen=True)
+class Index:
+    format: int
+    geometry: int
+    landmarker: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    set: str
+    name: str
+    person: str
+    labels: tuple[float | None, float | None, str]
+    pose: tuple[float, float, float]
+    inside: tuple[float, float, float, float]
+    shard: int
+    bounds: tuple[int, int, int, int]
+    """Where the points, the picture and the matte start in the shard, and where the matte ends."""
+
+
+def shard_file(folder: Path, number: int) -> Path:
+    return folder / f"shard-{number:05d}.bin"
+
+
+def read_index(folder: Path) -> Index:
+    if not (folder / INDEX).is_file():
+        raise TrainingError(f"{folder} holds no prepared data. Make it with `faceturn prepare`.")
+    fields = json.loads((folder / INDEX).read_text())
+    if fields.get("format") != FORMAT_VERSION:
+        raise TrainingError(
+            f"{folder} is not in format {FORMAT_VERSION}. Prepare the data again, in a new folder."
+        )
+    return Index(**fields)
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    """The JSON lines of a file, less a last one that a kill cut short."""
+    with path.open("rb") as file:
+        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+
+
+def encode(portrait: Portrait, quality: int) -> tuple[bytes, bytes, bytes]:
+    points = np.round(portrait.points * STEPS_PER_PIXEL).astype("<i2")
+    jpeg = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    _, picture = cv2.imencode(".jpg", cv2.cvtColor(portrait.pixels, cv2.COLOR_RGB2BGR), jpeg)
+    levels = np.round(portrait.matte * 255).astype(np.uint8)
+    _, matte = cv2.imencode(".webp", levels, [cv2.IMWRITE_WEBP_QUALITY, MATTE_QUALITY])
+    return points.tobytes(), picture.tobytes(), matte.tobytes()
+
+
+class Prepared:
+    """A folder of prepared faces. `people`, `sets`, `names` and `poses` have a row a face.
+
+    It holds only arrays and read-only maps, so forked workers share one copy.
+    """
+
+    def __init__(self, folder: Path, index: Index, entries: list[Entry]) -> None:
+        self.folder = folder
+        self.index = index
+        self.people = np.array([entry.person for entry in entries])
+        self.sets = np.array([entry.set for entry in entries])
+        self.names = np.array([entry.name for entry in entries])
+        self.poses = np.array([entry.pose for entry in entries])
+        """Yaw, pitch and roll in degrees."""
+        self.expressions = np.array([entry.labels[2] for entry in entries])
+        self.nominal = np.array([entry.labels[:2] for entry in entries], float)
+        """Labelled yaw and pitch, NaN where unknown."""
+        self._inside = np.array([entry.inside for entry in entries])
+        self._places = np.array([(entry.shard, *entry.bounds) for entry in entries])
+        self._shards = [
+            np.memmap(shard_file(folder, number), np.uint8, "r")
+            for number in range(entries[-1].shard + 1)
+        ]
+
+    @classmethod
+    def open(cls, folder: Path | str) -> "Prepared":
+        folder = Path(folder)
+        index = read_index(folder)
+        entries = [Entry(**line) for line in read_lines(folder / FACES)]
+        if not entries:
+            raise TrainingError(f"{folder} holds no faces. Its skipped.jsonl says why.")
+        return cls(folder, index, entries)
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __getitem__(self, row: int) -> Portrait:
+        shard, start, *cuts, end = self._places[row]
+        content = np.array(self._shards[shard][start:end])
+        points, picture, matte = np.split(content, np.array(cuts) - start)
+        levels = self._decode(matte, cv2.IMREAD_GRAYSCALE).astype(np.float32)
+        yaw, pitch = (None if np.isnan(angle) else float(angle) for angle in self.nominal[row])
+        return Portrait(
+            pixels=self._decode(picture, cv2.IMREAD_COLOR)[..., ::-1].copy(),
+            matte=np.clip((levels - MATTE_RIPPLE) / (255 - 2 * MATTE_RIPPLE), 0, 1),
+            points=points.view("<i2").reshape(-1, 3).astype(np.float32) / STEPS_PER_PIXEL,
+            pose=Pose(*self.poses[row].tolist()),
+            inside=tuple(self._inside[row].tolist()),
+            person=str(self.people[row]),
+            set=str(self.sets[row]),
+            name=str(self.names[row]),
+            labels=Labels(yaw, pitch, str(self.expressions[row])),
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A spawned worker maps the shards itself instead of being sent them."""
+        return Prepared.open, (self.folder,)
+
+    def faces_by_set(self) -> dict[str, int]:
+        return dict(Counter(self.sets.tolist()))
+
+    def _decode(self, content: Pixels, mode: int) -> Pixels:
+        pixels = cv2.imdecode(content, mode) if content.size else None
+        if pixels is None:
+            raise TrainingError(f"A shard in {self.folder} is damaged. Prepare the data again.")
+        return np.asarray(pixels, np.uint8)
