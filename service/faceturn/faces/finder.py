@@ -1,0 +1,40 @@
+"""Detection, mesh and person matte behind one object."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faceturn.arrays import Pixels
+from faceturn.faces.detector import MOST_FACES, Detection, Detector
+from faceturn.faces.mesh import Mesh, Mesher
+from faceturn.runtime.bundle import Bundle
+from faceturn_weights import FACES
+
+if TYPE_CHECKING:
+    from faceturn.runtime.network import Runtime
+
+MATTE_SIZE = 256
+
+
+class FaceFinder:
+    """Thread-safe, and without memory: the same photo always gives the same answer."""
+
+    def __init__(self, runtime: "Runtime") -> None:
+        bundle = Bundle.open(FACES)
+        networks = {name: runtime.load(bundle, name) for name in bundle.manifest.graphs}
+        self._detect = Detector(networks["near_detector"], networks["far_detector"])
+        self._mesh = Mesher(networks["mesh"])
+        self._matte = networks["matte"]
+
+    def detect(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
+        """Largest first. A smaller `limit` gives the start of the same list, and much sooner."""
+        return self._detect(pixels, min(limit, MOST_FACES))
+
+    def mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
+        """None where the mesh has not locked on."""
+        return self._mesh(pixels, detection)
+
+    def matte(self, pixels: Pixels) -> NDArray[np.float32]:
+        """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
+        return self._matte(pixels[None])[0][0]

@@ -1,0 +1,72 @@
+"""A turned square of a photo, cut out for a network and mapped back."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+
+
+@dataclass(frozen=True)
+class Window:
+    """Centre and side in the photo's pixels; `roll` in degrees, clockwise."""
+
+    x: float
+    y: float
+    side: float
+    roll: float = 0.0
+
+    @classmethod
+    def around(cls, points: Floats, margin: float, roll: float = 0.0) -> "Window":
+        """The square at `roll` whose side is `margin` times the longer side of the points' box."""
+        axes = _axes(roll)
+        level = points[:, :2] @ axes
+        low, high = level.min(0), level.max(0)
+        x, y = axes @ (low + high) / 2
+        return cls(float(x), float(y), float((high - low).max() * margin), roll)
+
+    def to_photo(self, points: Floats, size: int) -> Floats:
+        """Map (..., 2) or (..., 3) points from a `size` px cut. Depth is only scaled."""
+        mapped = points * np.float32(self.side / size)
+        mapped[..., :2] = (mapped[..., :2] - self.side / 2) @ _axes(self.roll).T + (self.x, self.y)
+        return mapped
+
+    def to_cut(self, points: Floats, size: int) -> Floats:
+        mapped = points.copy()
+        mapped[..., :2] = (points[..., :2] - (self.x, self.y)) @ _axes(self.roll) + self.side / 2
+        return mapped * np.float32(size / self.side)
+
+    def cut(self, pixels: Pixels, size: int, border: int = cv2.BORDER_REPLICATE) -> Pixels:
+        axes = _axes(self.roll)
+        centre, step = np.array([self.x, self.y]), self.side / size
+        reach = np.abs(axes[0]).sum() * self.side / 2 + step + 1
+        limits = np.array(pixels.shape[1::-1])
+        low = np.clip(np.floor(centre - reach), 0, limits - 1).astype(int)
+        high = np.clip(np.ceil(centre + reach), low + 1, limits).astype(int)
+        part: Pixels = pixels[low[1] : high[1], low[0] : high[0]]
+        centre -= low
+        # Bilinear sampling aliases when it skips pixels, so average them first.
+        while step > 1.5 and min(part.shape[:2]) > 1:
+            part, centre, step = halve(part), centre / 2, step / 2
+        matrix = np.column_stack([axes * step, centre - 0.5 - axes.sum(1) * step * (size - 1) / 2])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpAffine(part, matrix, (size, size), None, flags, border), np.uint8)
+
+
+def halve(pixels: Pixels) -> Pixels:
+    """Drops an odd last row or column, so that coordinates halve exactly."""
+    height, width = pixels.shape[0] // 2, pixels.shape[1] // 2
+    even = pixels[: height * 2, : width * 2]
+    return np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def slope(start: Floats, end: Floats) -> float:
+    """Degrees clockwise from pointing right."""
+    return math.degrees(math.atan2(end[1] - start[1], end[0] - start[0]))
+
+
+def _axes(roll: float) -> Floats:
+    cos, sin = math.cos(math.radians(roll)), math.sin(math.radians(roll))
+    return np.array([[cos, -sin], [sin, cos]])
