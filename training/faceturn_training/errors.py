@@ -1,5 +1,7 @@
-"""The one error that the training commands show without a traceback."""
+"""The error that the training commands show without a traceback."""
+
+from faceturn.errors import FaceturnError
 
 
-class TrainingError(Exception):
-    """Something that the user can put right; the message says how."""
+class TrainingError(FaceturnError):
+    """Data, a run or a setting cannot be used."""

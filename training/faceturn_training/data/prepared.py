@@ -14,6 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from faceturn import geometry
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.pose import Pose
 from faceturn_training.errors import TrainingError
@@ -163,6 +164,13 @@ class Prepared:
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker maps the shards itself instead of being sent them."""
         return Prepared.open, (self.folder,)
+
+    def require_geometry(self) -> None:
+        if self.index.geometry != geometry.VERSION:
+            raise TrainingError(
+                f"{self.folder} was prepared with geometry version {self.index.geometry}, and this "
+                f"Faceturn has version {geometry.VERSION}. Prepare the data again, in a new folder."
+            )
 
     def faces_by_set(self) -> dict[str, int]:
         return dict(Counter(self.sets.tolist()))

@@ -1,0 +1,82 @@
+"""`faceturn train`. It lives here so that it also runs where the service's packages are missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from faceturn.errors import FaceturnError
+from faceturn.runtime.cores import usable_cores
+
+TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End the command with one message, for errors that the user can put right."""
+    try:
+        yield
+    except (FaceturnError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from error
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] not in TRAIN_EXTRA | {"face_recognition_models"}:
+            raise
+        typer.echo(f"Error: this needs {error.name}. Run: pip install 'faceturn[train]'", err=True)
+        raise typer.Exit(1) from error
+
+
+def train(
+    preset: Annotated[str, typer.Argument(help="The system to train, such as pfa or dgpr.")],
+    data: Annotated[Path, typer.Option(help="A folder made by `faceturn prepare`.")],
+    out: Annotated[Path, typer.Option(help="The run's folder. A run found there is resumed.")],
+    steps: Annotated[int | None, typer.Option(min=1, help="Steps for the whole run.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(min=0.001, help="Minutes for the whole run.")
+    ] = None,
+    batch: Annotated[int | None, typer.Option(min=1, help="Pictures a step.")] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Replace a value of the preset."),
+    ] = None,
+    init: Annotated[
+        Path | None,
+        typer.Option(help="Start from a run, a .safetensors file or a shipped checkpoint's name."),
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    workers: Annotated[
+        int | None, typer.Option(min=0, help="Data processes. Default: one less than the cores.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.")] = None,
+    save_every: Annotated[
+        float, typer.Option(min=0, help="Seconds between checkpoints and sample grids.")
+    ] = 60,
+) -> None:
+    """Train a system on prepared faces."""
+    with plain_errors():
+        from faceturn_training import loop
+        from faceturn_training.schedule import Budget
+        from faceturn_training.start import Plan
+
+        plan = Plan(
+            preset,
+            data,
+            out,
+            Budget(steps, minutes),
+            [*(assignments or []), *([f"batch={batch}"] if batch else [])],
+            device,
+            usable_cores() - 1 if workers is None else workers,
+            seed,
+            init,
+            save_every,
+        )
+        record = loop.train(plan)
+    if record.budget.spent(record.step, record.seconds) < 1:
+        typer.echo(f"Stopped at step {record.step}. Run the same command to go on.")
+        raise typer.Exit(130)
+    typer.echo(
+        f"Finished at step {record.step}, after {record.seconds / 60:.1f} minutes. "
+        f"Train on with a larger budget, or run: faceturn export {out} --out BUNDLE"
+    )

@@ -1,0 +1,97 @@
+"""Where pictures come from: a folder per person, a manifest, and video clips in either."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Pixels
+from faceturn_training.data.prepared import Labels
+from faceturn_training.errors import TrainingError
+
+PHOTOS = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
+PHOTOS |= {".webp"}
+CLIPS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"}
+MANIFEST = "manifest.csv"
+DEFAULT_SPLIT = "train"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A photo, a clip, or one frame of a clip. Its `set` and `name` identify it."""
+
+    path: Path
+    set: str
+    name: str
+    person: str
+    labels: Labels = field(default_factory=Labels)
+    frame: Pixels | None = None
+
+
+def find_sources(data: Path, split: str = DEFAULT_SPLIT) -> Iterator[Source]:
+    """A folder that holds a manifest is read through it, so that its splits are respected."""
+    if (data / MANIFEST).is_file():
+        return _from_manifest(data / MANIFEST, split)
+    if data.is_dir():
+        return _from_folder(data)
+    if not data.exists():
+        raise TrainingError(f"{data} does not exist.")
+    if data.suffix.lower() == ".csv":
+        return _from_manifest(data, split)
+    return iter([_in_folder(data, data.parent)])
+
+
+def pictures(source: Source, every: int) -> Iterator[Source]:
+    """Every `every`-th frame of a clip. Anything else, a clip without frames too, as it is."""
+    count = 0
+    if source.path.suffix.lower() in CLIPS:
+        clip = cv2.VideoCapture(str(source.path.absolute()))
+        while clip.grab():
+            if count % every == 0 and (frame := clip.retrieve()[1]) is not None:
+                pixels = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), np.uint8)
+                yield replace(source, name=f"{source.name}#{count:06d}", frame=pixels)
+            count += 1
+        clip.release()
+    if not count:
+        yield source
+
+
+def _from_folder(root: Path) -> Iterator[Source]:
+    for path in sorted(root.rglob("*")):
+        hidden = any(part.startswith(".") for part in path.relative_to(root).parts)
+        if path.suffix.lower() in PHOTOS | CLIPS and not hidden and not path.is_dir():
+            yield _in_folder(path, root)
+
+
+def _in_folder(path: Path, root: Path) -> Source:
+    """A subfolder is one person; a file outside any is a person of its own."""
+    inside, set_name = path.relative_to(root), root.resolve().name
+    person = inside.parts[0] if len(inside.parts) > 1 else inside.stem
+    return Source(path, set_name, inside.as_posix(), f"{set_name}-{person}")
+
+
+def _from_manifest(manifest: Path, split: str) -> Iterator[Source]:
+    with manifest.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        rows = csv.DictReader(file, restval="")
+        if not {"path", "person"} <= set(rows.fieldnames or ()):
+            raise TrainingError(f"{manifest} needs a header with the columns path and person.")
+        for row in rows:
+            if (row.get("split", "").strip().lower() or DEFAULT_SPLIT) != split.lower():
+                continue
+            place = f"Line {rows.line_num} of {manifest}"
+            if not row["path"] or not row["person"]:
+                raise TrainingError(f"{place} needs a path and a person.")
+            try:
+                yaw, pitch = (float(row[key]) if row.get(key) else None for key in ("yaw", "pitch"))
+            except ValueError:
+                raise TrainingError(f"{place}: yaw and pitch are degrees, or empty.") from None
+            yield Source(
+                manifest.parent / row["path"],
+                row.get("set") or manifest.resolve().parent.name,
+                row["path"],
+                row["person"],
+                Labels(yaw, pitch, row.get("expression", "")),
+            )

@@ -1,0 +1,92 @@
+"""The one training loop."""
+
+import math
+import time
+from dataclasses import replace
+
+import torch
+
+from faceturn_training.checkpoint import Checkpoint, Record
+from faceturn_training.data.prepared import Prepared
+from faceturn_training.errors import TrainingError
+from faceturn_training.monitor import Monitor
+from faceturn_training.schedule import rate_factor
+from faceturn_training.start import Plan, data_seed, start
+from faceturn_training.stopping import stop_request
+
+
+class Diverged(TrainingError):
+    def __init__(self, what: str, step: int, saved_step: int) -> None:
+        kept = f"The checkpoint of step {saved_step} is kept" if saved_step else "Nothing is saved"
+        super().__init__(
+            f"Training diverged by step {step}: {what} not finite. {kept}. "
+            "Run the command again with a lower --set rate=VALUE."
+        )
+
+
+def train(plan: Plan) -> Record:
+    """Train until the budget is spent or a signal asks to stop. Return what was saved last."""
+    data = Prepared.open(plan.data)
+    begun = start(plan, data)
+    preset, recipe, average, record = begun.preset, begun.recipe, begun.average, begun.record
+    groups = [group for each in recipe.optimisers.values() for group in each.param_groups]
+    full_rates = [float(group["lr"]) for group in groups]
+    saved, factor = record, 0.0
+
+    def report() -> None:
+        for name, mean in monitor.report(record, preset.rate * factor).items():
+            if not math.isfinite(mean):
+                raise Diverged(f"the loss {name} is", record.step, saved.step)
+
+    def save() -> Record:
+        report()
+        checkpoint = Checkpoint.capture(record, recipe, average.networks())
+        if not checkpoint.is_finite():
+            raise Diverged("some weights are", record.step, saved.step)
+        checkpoint.write(plan.run)
+        return record
+
+    def show_samples() -> None:
+        with torch.no_grad():
+            monitor.show(recipe.preview(average.networks(), data), record.step)
+
+    with stop_request() as stop, Monitor(plan.run, record) as monitor:
+        origin = time.monotonic() - record.seconds
+        # The first step is saved and drawn, so that a full disk or a bad preview shows at once.
+        next_save = 0.0
+        batches = recipe.batches(data, data_seed(record), plan.workers)
+        while not stop.is_set() and (spent := record.budget.spent(record.step, record.seconds)) < 1:
+            asked = time.monotonic()
+            try:
+                batch = next(batches)
+            except Exception:
+                if stop.is_set():
+                    break
+                if record is not saved:
+                    save()
+                raise
+            waited = time.monotonic() - asked
+
+            factor = rate_factor(record.step, spent)
+            for group, rate in zip(groups, full_rates, strict=True):
+                group["lr"] = rate * factor
+            monitor.add(recipe.step(batch), waited)
+            record = replace(
+                record,
+                step=record.step + 1,
+                images=record.images + preset.batch,
+                seconds=time.monotonic() - origin,
+            )
+            average.update(preset.batch, record.images)
+
+            if record.seconds >= next_save:
+                saved = save()
+                show_samples()
+                next_save = time.monotonic() - origin + plan.save_seconds
+            elif monitor.due():
+                report()
+
+        if record is not saved:
+            saved = save()
+            show_samples()
+    return saved
