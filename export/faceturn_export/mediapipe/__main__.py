@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from faceturn.runtime.bundle import write_bundle
+from faceturn_export.mediapipe.blocked import as_convolutions
 from faceturn_export.mediapipe.graph import write_graph
 from faceturn_export.mediapipe.networks import load_networks
 from faceturn_export.mediapipe.wheel import REQUIREMENT, download, read_models
@@ -22,7 +23,8 @@ def main(
         files = read_models(wheel or download(Path(folder)))
     out.mkdir(parents=True, exist_ok=True)
     for name, network in load_networks(files).items():
-        write_graph(network, network.side, network.outputs, out / f"{name}.onnx")
+        layers = as_convolutions(network) if name == "mesh" else network
+        write_graph(layers, network.side, network.outputs, out / f"{name}.onnx")
     write_bundle(out, system="faces", size=192, trained_on=f"Google's data; from {REQUIREMENT}")
     typer.echo(f"Wrote {out}")
 

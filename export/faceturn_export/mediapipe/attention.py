@@ -1,6 +1,6 @@
 """The attention mesh's three custom operations: find a region, crop it, and map points back.
 
-A region is a batch of 2x3 affine maps from a crop's pixel indices to the feature map's.
+A region is a batch of 2x3 affine maps from a crop's coordinates to the feature map's.
 """
 
 import torch
@@ -35,12 +35,12 @@ class CropRegion(nn.Module):
     def __init__(self, side: int) -> None:
         super().__init__()
         self.side = side
-        steps = torch.arange(side, dtype=torch.float32)
+        steps = torch.arange(side) + 0.5
         self.register_buffer("grid", torch.cartesian_prod(steps, steps).flip(1), persistent=False)
 
     def forward(self, features: Tensor, region: Tensor) -> Tensor:
         places = from_region(self.grid, region).reshape(-1, self.side, self.side, 2)
-        places = places * (2 / (features.shape[-1] - 1)) - 1
+        places = (places - 0.5) * (2 / (features.shape[-1] - 1)) - 1
         crop = nn.functional.grid_sample(features, places, align_corners=True)
         # MediaPipe drops to zero at the last pixel's centre, where grid_sample fades out.
         return crop * (places.abs().amax(3) <= 1)[:, None]
