@@ -38,13 +38,13 @@ class Mesher:
     def __call__(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         points = detection.points
         window = detection.window(MARGIN, slope(points[:2].mean(0), points[3]) - 90)
-        for _ in range(3):
+        for attempt in range(4):
             mesh = read_mesh(self._network, pixels, window)
             used = window
             window = Window.around(
                 mesh.points, MARGIN, slope(mesh.points[10], mesh.points[152]) - 90
             )
-            if mesh.confidence > 0.5 and _close(used, window):
+            if attempt and mesh.confidence > 0.5 and _close(used, window):
                 return mesh
         return None
 
