@@ -85,16 +85,19 @@ class Checkpoint:
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise TrainingError(f"{path} is damaged or is not a Faceturn checkpoint.") from error
 
-    def write(self, run: Path) -> None:
-        record = json.dumps(asdict(self.record), indent=1)
+    def compact(self) -> "Checkpoint":
         # Vectors are small, and a running variance can be too large for half precision.
-        compact = {
+        tensors = {
             key: value.half() if value.is_floating_point() and value.ndim > 1 else value
             for key, value in self.tensors.items()
             if key.startswith(("average.", "critics."))
         }
-        for name, tensors in (FULL, dict(self.tensors)), (COMPACT, compact):
-            write_atomically(run / name, save(tensors, {"faceturn": record}))
+        return Checkpoint(self.record, tensors)
+
+    def write(self, run: Path) -> None:
+        record = json.dumps(asdict(self.record), indent=1)
+        for name, form in (FULL, self), (COMPACT, self.compact()):
+            write_atomically(run / name, save(dict(form.tensors), {"faceturn": record}))
         write_atomically(run / RECORD, f"{record}\n".encode())
 
     def is_finite(self) -> bool:

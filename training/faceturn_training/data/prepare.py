@@ -1,0 +1,133 @@
+"""From photos and clips to prepared faces."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rich.progress import track
+
+from faceturn import geometry
+from faceturn.arrays import Pixels
+from faceturn.errors import RequestError
+from faceturn.faces.finder import FaceFinder
+from faceturn.geometry.crop import head_crop
+from faceturn.geometry.head import fit_head
+from faceturn.imaging.photo import Photo
+from faceturn.runtime.network import Runtime
+from faceturn.settings import EngineSettings
+from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Portrait
+from faceturn_training.data.shards import ShardWriter
+from faceturn_training.data.sources import Source, find_sources, pictures
+from faceturn_training.errors import TrainingError
+
+LANDMARKER = "mediapipe"
+SMALLEST_CROP = 110
+
+
+@dataclass(frozen=True)
+class Outcome:
+    added: int
+    total: int
+    skipped: Counter[str]
+    """How many pictures were left out for each reason."""
+
+
+class _Skipped(Exception):
+    pass
+
+
+def prepare(
+    data: Sequence[Path], out: Path, *, split: str, every: int, quality: int, workers: int
+) -> Outcome:
+    """Add the largest face of each picture that `out` does not hold yet."""
+    sources = _distinct(source for each in data for source in find_sources(each, split))
+    if not sources:
+        raise TrainingError(
+            f"There are no photos or clips in {', '.join(map(str, data))}. "
+            f"Of a manifest, only the rows with split={split} are read."
+        )
+    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.VERSION, LANDMARKER), quality)
+    before = len(writer.kept)
+    finder = FaceFinder(Runtime(threads=workers))
+    wanted = (
+        picture
+        for source in track(sources, "Preparing", transient=True)
+        for picture in pictures(source, every)
+        if (picture.set, picture.name) not in writer.kept
+    )
+    for source, portrait in _ahead(wanted, finder, workers):
+        try:
+            writer.add(portrait.result())
+        except _Skipped as reason:
+            writer.skip(source.set, source.name, str(reason))
+    return Outcome(len(writer.kept) - before, len(writer.kept), writer.skipped)
+
+
+def _distinct(sources: Iterable[Source]) -> list[Source]:
+    found: dict[tuple[str, str], Source] = {}
+    for source in sources:
+        first = found.setdefault((source.set, source.name), source)
+        if first is not source and first.path.resolve() != source.path.resolve():
+            raise TrainingError(
+                f"{first.path} and {source.path} would both be {source.name} of the set "
+                f"{source.set}. Rename one of their folders."
+            )
+    return list(found.values())
+
+
+def _ahead(
+    sources: Iterable[Source], finder: FaceFinder, workers: int
+) -> Iterator[tuple[Source, Future[Portrait]]]:
+    """Work on a few pictures ahead of the reader, in order, so that memory stays flat."""
+    pending: deque[tuple[Source, Future[Portrait]]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for source in sources:
+            pending.append((source, pool.submit(_portrait, source, finder)))
+            if len(pending) > 2 * workers:
+                yield pending.popleft()
+        yield from pending
+
+
+def _portrait(source: Source, finder: FaceFinder) -> Portrait:
+    pixels = _decode(source)
+    detections = finder.detect(pixels, limit=1)
+    if not detections:
+        raise _Skipped("no face")
+    mesh = finder.mesh(pixels, detections[0])
+    if mesh is None:
+        raise _Skipped("the mesh does not fit the face")
+    head = fit_head(mesh.points)
+    crop = head_crop(head)
+    if crop.side < SMALLEST_CROP:
+        raise _Skipped(f"the head's crop is under {SMALLEST_CROP} px")
+
+    cut = crop.cut(pixels, SIZE)
+    corners = crop.to_local(np.reshape(crop.inside(pixels), (2, 2)), SIZE)
+    x0, y0, x1, y1 = corners.round(1).ravel().tolist()
+    return Portrait(
+        cut,
+        finder.matte(cut),
+        crop.to_local(mesh.points, SIZE),
+        head.pose,
+        (x0, y0, x1, y1),
+        source.person,
+        source.set,
+        source.name,
+        source.labels,
+    )
+
+
+def _decode(source: Source) -> Pixels:
+    if source.frame is not None:
+        return source.frame
+    limits = EngineSettings()
+    try:
+        photo = Photo(source.path, "it", max_bytes=limits.max_bytes, max_pixels=limits.max_pixels)
+        return photo.overview(1).pixels
+    except RequestError as error:
+        raise _Skipped(error.code.replace("_", " ")) from error
+    except OSError as error:
+        raise _Skipped("the file cannot be opened") from error
