@@ -1,0 +1,87 @@
+"""The square around a head: cutting it from a photo and pasting it back."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.head import Head
+from faceturn.geometry.ramp import ramp
+
+CROP_CM = 35.0
+CROP_CENTRE = np.array([[0.0, -3.5, -1.5]])  # in the head frame
+
+
+@dataclass(frozen=True)
+class Crop:
+    """In pixels of the upright photo, which it may leave."""
+
+    x0: int
+    y0: int
+    side: int
+
+    def inside(self, pixels: Pixels) -> tuple[int, int, int, int]:
+        """The part that lies in the photo, as x0, y0, x1, y1 in the photo's pixels."""
+        height, width = pixels.shape[:2]
+        left, right = np.clip([self.x0, self.x0 + self.side], [0, 1], [width - 1, width])
+        top, bottom = np.clip([self.y0, self.y0 + self.side], [0, 1], [height - 1, height])
+        return int(left), int(top), int(right), int(bottom)
+
+    def to_local(self, points: Floats, size: int) -> Floats:
+        """N x 2 or N x 3 points of the photo, in pixels of the cut."""
+        corner = np.array([self.x0, self.y0, 0])[: points.shape[1]]
+        return (points - corner) * (size / self.side)
+
+    def local_head(self, head: Head, size: int) -> Head:
+        return replace(head, origin=head.origin - (self.x0, self.y0)).scaled(size / self.side)
+
+    def cut(self, pixels: Pixels, size: int) -> Pixels:
+        """A size x size picture. Outside the photo its edge runs on, ever more blurred."""
+        left, top, right, bottom = self.inside(pixels)
+        # Whole-number box filters are quick, and leave at most a halving for the second pass.
+        step = max(self.side // size, 1)
+        part = pixels[top:bottom, left:right]
+        if step > 1:
+            spare = [(-length) % step for length in part.shape[:2]]
+            part = cv2.copyMakeBorder(part, 0, spare[0], 0, spare[1], cv2.BORDER_REPLICATE)
+            part = cv2.resize(part, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+        zoom = self.side / size / step
+        if zoom > 1.15:
+            part = cv2.GaussianBlur(part, (3, 3), 0.42 * np.sqrt(zoom**2 - 1))
+        shift = (np.array([self.x0 - left, self.y0 - top]) / step) + (zoom - 1) / 2
+        square = cv2.warpAffine(
+            part,
+            np.column_stack([np.eye(2) * zoom, shift]),
+            (size, size),
+            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        if min(right - left, bottom - top) < self.side:
+            return _soften(square, self.to_local(np.array([[left, top], [right, bottom]]), size))
+        return square
+
+    def paste(self, pixels: Pixels, square: Pixels) -> Pixels:
+        """A copy of the photo with `square`, of the crop's own side, in its place."""
+        left, top, right, bottom = self.inside(pixels)
+        pasted = pixels.copy()
+        rows = slice(top - self.y0, bottom - self.y0)
+        pasted[top:bottom, left:right] = square[rows, left - self.x0 : right - self.x0]
+        return pasted
+
+
+def head_crop(head: Head) -> Crop:
+    side = max(round(CROP_CM * head.scale), 1)
+    x0, y0 = np.round(head.project(CROP_CENTRE)[0, :2] - side / 2)
+    return Crop(int(x0), int(y0), side)
+
+
+def _soften(square: Pixels, corners: Floats) -> Pixels:
+    """Blur what lies outside the box of `corners`, where repeated edge pixels make streaks."""
+    size = len(square)
+    centres = np.arange(size, dtype=np.float32)[:, None] + 0.5
+    beyond = np.maximum(corners[0] - centres, centres - corners[1])
+    across, down = ramp(beyond.T, 0, size / 16).astype(np.float32)
+    share = np.maximum(across, down[:, None])
+    small = cv2.GaussianBlur(cv2.resize(square, (64, 64)), (0, 0), 2.0)
+    return cv2.blendLinear(cv2.resize(small, (size, size)), square, share, 1 - share)

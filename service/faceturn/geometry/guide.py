@@ -1,0 +1,48 @@
+"""The guide: everything that geometry knows about the picture to be drawn."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats
+from faceturn.geometry.head import Head
+from faceturn.geometry.proxy import GRID, Proxy, fit_proxy
+from faceturn.geometry.retarget import Target
+from faceturn.geometry.surface import COVER, FLOW, Surface, pose_surface
+from faceturn.geometry.surround import Scene, surround
+
+CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
+
+
+@dataclass(frozen=True)
+class Guide:
+    """Four layers of the source, front to back: head, mirrored head, body, background plate."""
+
+    surface: Surface
+    canvas: Floats  # the surface drawn at CANVAS
+    surround: Floats  # see geometry.surround
+
+
+@dataclass(frozen=True)
+class Rig:
+    """One source, made ready to take any pose."""
+
+    proxy: Proxy
+    scene: Scene
+
+    @classmethod
+    def fit(cls, head: Head, matte: Floats) -> "Rig":
+        """From a head in the pixels of its crop's person matte."""
+        proxy = fit_proxy(head.scaled(GRID / len(matte)), matte)
+        return cls(proxy, Scene.around(proxy))
+
+    def guide(self, target: Target) -> Guide:
+        posed = self.proxy.posed(target)
+        surface = pose_surface(self.proxy, target, posed)
+        canvas = surface.draw(CANVAS)
+        across, down, cover = np.ascontiguousarray(canvas[[*range(FLOW.stop), COVER], ::2, ::2])
+        moved = cv2.magnitude(across, down) * cover * GRID
+        # What the face has left changes too, and may lie far from where it is now.
+        moved = np.maximum(moved, self.proxy.face_cover * (cover < 0.05) * min(moved.max(), 1))
+        return Guide(surface, canvas, surround(self.proxy, self.scene, target, posed, moved))

@@ -1,0 +1,44 @@
+"""The average head, and the ways in which people and expressions depart from it."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+import faceturn_weights
+from faceturn.arrays import Floats, Indices
+
+SKULL_CENTRE = np.array([0.0, -4.5, 0.0])
+FLIP = np.array([-1.0, 1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class HeadModel:
+    """V vertices, of which the first 468 are the mesh's points.
+
+    The head frame is in centimetres. For a frontal head x points to the picture's right, y down
+    and z away from the camera, and the origin is the joint that the head turns about. Each basis
+    is scaled so that its weights are about N(0, 1).
+    """
+
+    mean: Floats  # V x 3, neutral
+    identity: Floats  # modes x V x 3, symmetric
+    expression: Floats  # modes x 468 x 3
+    view_bias: Floats  # modes x 468 x 3: how the mesh network misreads a turned face
+    noise: Floats  # 468: how far each point strays from the bases
+    spread: Floats  # V - 468 x 468: how the rest of the head follows the face's points
+    triangles: Indices  # T x 3; the cross product of their edges points outward
+    opening: Indices  # T: 0 on the skin, else 1 + an index into parts.OPENINGS
+    mirror: Indices  # V: the same vertex on the other side
+    rigidity: Floats  # V: 1 where the vertex turns with the skull, 0 where it stays with the torso
+    hair: Floats  # V: 1 where hair can add its whole thickness
+    ear: Floats  # V: 1 on the ears, else 0
+
+
+@cache
+def head_model() -> HeadModel:
+    with np.load(faceturn_weights.HEAD) as stored:
+        arrays = {name: stored[name] for name in stored}
+    return HeadModel(
+        **{n: a.astype(np.float32) if a.dtype.kind == "f" else a for n, a in arrays.items()}
+    )

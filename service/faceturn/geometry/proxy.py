@@ -1,0 +1,133 @@
+"""A 3D stand-in for one person's head, hair and neck, textured by their photo."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from faceturn.arrays import Floats
+from faceturn.faces.pose import Pose
+from faceturn.geometry.head import Head
+from faceturn.geometry.head_model import FLIP, SKULL_CENTRE, head_model
+from faceturn.geometry.parts import MESH_POINTS
+from faceturn.geometry.ramp import ramp
+from faceturn.geometry.raster import rasterise, vertex_normals
+from faceturn.geometry.retarget import Target
+
+GRID = 128  # the side of the maps that geometry and generators work on
+THICKEST_HAIR = 6.0  # cm
+HAIR_RAYS = np.radians(np.linspace(-125, 125, 36))  # clockwise from the crown
+
+
+@dataclass(frozen=True)
+class Proxy:
+    """Positions are in pixels of the crop at GRID x GRID."""
+
+    head: Head
+    shell: Floats  # V x 3 in the head frame, hair included
+    at_rest: Floats  # V x 3: the shell where the photo has it
+    seen: Floats  # V, 0 to 1: how squarely the photo shows each vertex; 0 where it is hidden
+    texture: Floats  # V x 2: where to take each vertex's colour once the head has turned
+    face_cover: Floats  # GRID x GRID, 1 on the face and ears
+    person: Floats  # GRID x GRID, 1 on this person
+
+    def posed(self, target: Target) -> Floats:
+        """V x 3: the shell in the target's pose and expression."""
+        moved = target.face - self.head.face
+        shell = self.shell + np.vstack([moved, head_model().spread @ moved.astype(np.float32)])
+        return _pose_shell(self.head, shell, target.pose)
+
+
+def fit_proxy(head: Head, matte: Floats) -> Proxy:
+    """Fit a proxy to a head, in GRID pixels of its crop, and that crop's person matte."""
+    model = head_model()
+    bald = model.mean + np.tensordot(head.identity, model.identity, 1)
+    rest = (head.face - bald[:MESH_POINTS]).astype(np.float32)
+    bald = np.vstack([head.face, bald[MESH_POINTS:] + model.spread @ rest])
+    bald_at_rest = _pose_shell(head, bald, head.pose)
+    on_face = np.maximum(model.ear, (model.hair < 0.5) * (model.rigidity > 0.97))
+    values = np.column_stack([on_face, model.rigidity])
+    (face_cover, skull), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
+    face_cover = (face_cover > 0.5).astype(np.float32)
+    matte = cv2.resize(matte, (GRID, GRID), interpolation=cv2.INTER_AREA)
+    person = np.maximum(matte, cv2.erode((skull > 0.9).astype(np.float32), np.ones((5, 5))))
+
+    outward = bald - SKULL_CENTRE
+    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
+    thickness = _hair_thickness(head, bald_at_rest, outward, person)
+    shell = bald + outward * (thickness * model.hair)[:, None]
+    at_rest = _pose_shell(head, shell, head.pose)
+    seen = _seen(at_rest, head.scale, person)
+    return Proxy(head, shell, at_rest, seen, _texture(shell, at_rest, seen), face_cover, person)
+
+
+def sample(picture: Floats, points: Floats) -> Floats:
+    """A map's values at points whose last axis starts with x and y."""
+    where = (points[..., :2] - 0.5).astype(np.float32).reshape(-1, points.shape[-2], 2)
+    values = cv2.remap(picture, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return values.reshape(points.shape[:-1] + picture.shape[2:])
+
+
+def rays(angles: Floats, pose: Pose) -> Floats:
+    """N x 2 directions in the picture, at `angles` radians clockwise from a head's crown."""
+    angles = angles + np.radians(pose.roll)
+    return np.column_stack([np.sin(angles), -np.cos(angles)])
+
+
+def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
+    """Turn the skull to `pose`; the neck twists between it and the unmoved torso."""
+    torso = Pose(0.7 * head.pose.yaw, 0.2 * head.pose.pitch, 0.5 * head.pose.roll).matrix()
+    turn = Rotation.from_matrix(pose.matrix() @ torso.T).as_rotvec()
+    angle = np.linalg.norm(turn) + 1e-12
+    axis, angles = turn / angle, angle * head_model().rigidity[:, None].astype(float)
+    points = shell @ torso.T
+    along = np.outer(points @ axis, axis)
+    across = points @ np.cross(axis, np.eye(3))
+    return head.place(along + (points - along) * np.cos(angles) + across * np.sin(angles))
+
+
+def _hair_thickness(head: Head, bald: Floats, outward: Floats, person: Floats) -> Floats:
+    """V: measured around the outline, and carried from there over the rest of the skull."""
+    model = head_model()
+    directions = rays(HAIR_RAYS, head.pose)
+    centre = head.project(SKULL_CENTRE[None])[0, :2]
+    reach = (bald[:, :2] - centre) @ directions.T * (model.rigidity > 0.9)[:, None]
+    rim = reach.argmax(0)
+    steps = np.arange(-1.0, THICKEST_HAIR, 0.2)
+    along = bald[rim, None, :2] + directions[:, None] * steps[:, None] * head.scale
+    inside = np.cumprod(sample(person, along) > 0.5, axis=1)
+    measured = steps[0] + 0.2 * inside.sum(1) - 0.3
+    # A ray that never leaves the matte has run into a shoulder or a bystander.
+    ended = inside[:, -1] == 0
+    trust = model.hair[rim] * np.where(ended, 1, 0.1) + 1e-3
+    measured = np.where(ended, measured, 2.5)
+    near, twin = (np.exp(14 * (outward @ (outward[rim] * side).T - 1)) for side in (1, FLIP))
+    weights = (near + 0.3 * twin + 1e-3) * trust
+    thickness = weights @ measured / weights.sum(1)
+    # Hair covers the ears before it adds to them.
+    return thickness + (1 - model.ear) * ramp(thickness, 0.5, 2.0) * 0.4
+
+
+def _seen(at_rest: Floats, scale: float, person: Floats) -> Floats:
+    model = head_model()
+    facing = -vertex_normals(at_rest, model.triangles)[:, 2]
+    _, depth = rasterise(at_rest, model.triangles, at_rest[:, :0], GRID)
+    farthest = cv2.dilate(np.minimum(depth, 1e4), np.ones((2, 2)))
+    behind = (at_rest[:, 2] - sample(farthest, at_rest)) / scale
+    on_person = sample(cv2.erode(person, np.ones((3, 3))), at_rest)
+    on_person[:MESH_POINTS] = 1
+    return np.clip(facing, 0, 1) * ramp(behind, 1.6, 0.6) * ramp(on_person, 0.4, 0.8)
+
+
+def _texture(shell: Floats, at_rest: Floats, seen: Floats) -> Floats:
+    """Hidden hair and neck borrow from the nearest that shows, never from the face or an ear."""
+    ear = head_model().ear[MESH_POINTS:]
+    shell, own, seen = shell[MESH_POINTS:], at_rest[MESH_POINTS:, :2], seen[MESH_POINTS:]
+    hidden = np.flatnonzero(seen < 0.15)
+    cost = cdist(shell[hidden], shell) + 100 * (seen < 0.15) + 2.0 * np.abs(ear[hidden, None] - ear)
+    weights = np.exp(2.0 * (cost.min(1, keepdims=True) - cost))
+    texture = at_rest[:, :2].copy()
+    texture[MESH_POINTS + hidden] = weights @ own / weights.sum(1, keepdims=True)
+    return texture

@@ -1,0 +1,134 @@
+"""Chooses the pose and expression that a source's head is to take."""
+
+from dataclasses import astuple, dataclass
+from typing import Literal
+
+import numpy as np
+
+from faceturn.arrays import Floats, Indices
+from faceturn.faces.pose import Pose
+from faceturn.geometry.head import Head
+from faceturn.geometry.head_model import FLIP, head_model
+from faceturn.geometry.parts import EYES, INNER_LIPS, MESH_POINTS, OPENINGS
+from faceturn.geometry.ramp import ramp
+
+RESTING_GAZE = np.array([0.0, -0.2])
+
+
+@dataclass(frozen=True)
+class Target:
+    pose: Pose
+    face: Floats  # 468 x 3 in the head frame: the source's shape, with the wanted expression
+    gaze: Floats  # as Head.gaze
+
+    @classmethod
+    def of(cls, head: Head) -> "Target":
+        return cls(head.pose, head.face, head.gaze)
+
+    def toward(self, other: "Target", share: float) -> "Target":
+        return Target(
+            _between(self.pose, other.pose, share),
+            self.face * (1 - share) + other.face * share,
+            self.gaze * (1 - share) + other.gaze * share,
+        )
+
+
+def retarget(
+    source: Head,
+    driver: Head | None,
+    *,
+    transfer: Literal["both", "pose", "expression"] = "both",
+    strength: float = 1.0,
+    yaw: float | None = None,
+    pitch: float | None = None,
+    roll: float | None = None,
+) -> Target:
+    """Move what `transfer` names toward the driver; then each angle given replaces its axis."""
+    pose = source.pose
+    if driver and transfer != "expression":
+        pose = _between(pose, driver.pose, strength)
+    angles = zip((yaw, pitch, roll), astuple(pose), strict=True)
+    pose = Pose(*(own if given is None else float(given) for given, own in angles))
+    face = _shape_at(source, pose)
+    if not driver or transfer == "pose":
+        return Target(pose, face, source.gaze)
+    acted = _with_expression(face, source, driver.expression, _lip_gap(driver.face))
+    # Eye size is shape, so of the driver's lids only their closing is copied outright.
+    for eye in EYES:
+        own, wanted = (_openness(head.face, eye) for head in (source, driver))
+        if wanted < own:
+            kept = ramp(wanted, 0.07, 0.2) / max(float(ramp(own, 0.07, 0.2)), 1e-6)
+            acted[eye[0]] += (acted[eye[1]] - acted[eye[0]]) * (1 - kept)
+    face = _uncrossed(face + strength * (acted - face), source.face)
+    return Target(pose, face, source.gaze + strength * (driver.gaze - source.gaze))
+
+
+def frontal(
+    source: Head, *, yaw: float = 0.0, expression: Literal["keep", "neutral"] = "keep"
+) -> Target:
+    """The upright head at one yaw."""
+    pose = Pose(float(yaw))
+    face = _shape_at(source, pose)
+    if expression == "neutral":
+        rested = _with_expression(face, source, 0 * source.expression, 0.0)
+        return Target(pose, _uncrossed(rested, source.face), RESTING_GAZE)
+    # Someone who looks at the camera from the side should still look at it from the front.
+    turned = float(ramp(source.pose.turn_to(pose), 0, 20))
+    return Target(pose, face, source.gaze + turned * (RESTING_GAZE - source.gaze))
+
+
+def morph(source: Head, target: Target, k: int) -> list[Target]:
+    """`k` even steps from the source as it is to the target."""
+    return [Target.of(source).toward(target, step / (k - 1)) for step in range(k)]
+
+
+def _between(start: Pose, end: Pose, share: float) -> Pose:
+    pairs = zip(astuple(start), astuple(end), strict=True)
+    return Pose(*(a * (1 - share) + b * share for a, b in pairs))
+
+
+def _shape_at(source: Head, pose: Pose) -> Floats:
+    """The source's face as another view shows it.
+
+    The mesh of a turned head guesses at the far side and is skewed by the view. Neither shows
+    from where the photo was taken, so both are taken out only as the head leaves that pose.
+    """
+    model = head_model()
+    doubt = ramp(abs(source.pose.yaw), 8, 30) * ramp(source.pose.turn_to(pose), 0, 25)
+    plain = source.face - np.tensordot(source.view_bias, model.view_bias, 1)
+    even = (plain + plain[model.mirror[:MESH_POINTS]] * FLIP) / 2
+    return _uncrossed(source.face + doubt * (even - source.face), source.face)
+
+
+def _with_expression(face: Floats, source: Head, weights: Floats, lip_gap: float) -> Floats:
+    """Swap the source's expression for another, with the lips exactly `lip_gap` apart."""
+    modes = head_model().expression
+    acted = face + np.tensordot(weights - source.expression, modes, 1)
+    parting = np.array([_lip_gap(mode) for mode in modes])
+    missing = lip_gap + _lip_gap(face) - _lip_gap(source.face) - _lip_gap(acted)
+    acted += np.tensordot(parting * missing / (parting @ parting), modes, 1)
+    shut = ramp(lip_gap, 0.2, 0.05) * ramp(_lip_gap(source.face) - lip_gap, 0, 0.1)
+    acted[INNER_LIPS] += shut * (acted[INNER_LIPS].mean(0) - acted[INNER_LIPS])
+    return acted
+
+
+def _lip_gap(face: Floats) -> float:
+    upper, lower = face[INNER_LIPS[:, 4:7], 1]
+    return float((lower - upper).mean())
+
+
+def _openness(face: Floats, eye: Indices) -> float:
+    """An eye's height over its width."""
+    upper, lower = face[eye]
+    return float((lower - upper)[3:6, 1].mean() / np.linalg.norm(upper[-1] - upper[0]))
+
+
+def _uncrossed(face: Floats, source: Floats) -> Floats:
+    """Lips and eyelids meet; they do not pass each other further than the source's own do."""
+    face = face.copy()
+    for upper, lower in OPENINGS:
+        allowed = np.maximum(source[upper, 1] - source[lower, 1], 0)
+        overlap = np.maximum(face[upper, 1] - face[lower, 1] - allowed, 0)
+        face[upper, 1] -= overlap / 2
+        face[lower, 1] += overlap / 2
+    return face

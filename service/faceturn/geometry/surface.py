@@ -1,0 +1,119 @@
+"""The head layers of the guide: where each pixel of the turned head lies in the source."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Indices
+from faceturn.geometry.head_model import head_model
+from faceturn.geometry.parts import EYES, INNER_LIPS, OPENINGS
+from faceturn.geometry.proxy import GRID, Proxy
+from faceturn.geometry.ramp import ramp
+from faceturn.geometry.raster import rasterise, vertex_normals
+from faceturn.geometry.retarget import Target
+
+SURFACE_CHANNELS = 10
+FLOW, MIRROR_FLOW = slice(0, 2), slice(2, 4)
+COVER, MIRRORED, UNKNOWN, SEEN, FACING, OPENING = range(4, SURFACE_CHANNELS)
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The posed shell, with a value of each channel at each vertex.
+
+    FLOW, MIRROR_FLOW  x, y from a pixel to its source, and to its twin's, as shares of the side
+    COVER              opacity of the head
+    MIRRORED           the share that the twin on the other side should supply
+    UNKNOWN            the share that the source cannot supply: the inside of a mouth that was shut
+    SEEN               the source's resolution here over the result's, at most 1
+    FACING             1 toward the camera, 0 edge on
+    OPENING            1 in the mouth, -1 in the eyes
+    """
+
+    vertices: Floats  # in GRID pixels
+    values: Floats
+
+    def draw(self, size: int) -> Floats:
+        """SURFACE_CHANNELS x size x size."""
+        drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], self.values, size)
+        covered = np.isfinite(depth).astype(np.float32)
+        # The outline is softened, so the flows must run on a little beyond it.
+        window = (2 * max(round(size / GRID), 1) + 1,) * 2
+        beyond = (1 - covered) / np.maximum(cv2.blur(covered, window), 1e-4)
+        for channel in (*drawn[:COVER], drawn[MIRRORED]):
+            channel += cv2.blur(channel, window) * beyond
+        drawn[COVER] = cv2.GaussianBlur(drawn[COVER], window, 0.3 * size / GRID)
+        return drawn
+
+
+def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
+    model, head = head_model(), proxy.head
+    copies, _ = _topology()
+    facing = np.clip(-vertex_normals(posed, model.triangles)[:, 2], 0, 1)
+    turned = ramp(head.pose.turn_to(target.pose), 0, 12)
+    own = proxy.at_rest[:, :2]
+    texture = own + turned * (proxy.texture - own)
+    seen = np.minimum((proxy.seen + 0.02) / (facing + 0.02), 1)
+    seen = 1 + turned * (seen - 1)
+    advantage = proxy.seen[model.mirror] - proxy.seen
+    mirrored = _smoothed(ramp(seen, 0.6, 0.25) * ramp(advantage, 0.05, 0.3))
+    # At the crown the shell gives way to the surround, which has the hair's real outline.
+    crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
+    cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
+
+    values = np.zeros((len(copies), SURFACE_CHANNELS), np.float32)
+    values[:, FLOW] = texture[copies]
+    values[:, COVER], values[:, MIRRORED] = cover[copies], mirrored[copies]
+    values[:, SEEN], values[:, FACING] = seen[copies], facing[copies]
+    values[:, MIRROR_FLOW] = texture[model.mirror[copies]]
+    eyes = slice(len(posed), len(posed) + EYES.size)
+    values[eyes, FLOW] = _eyeballs(proxy, target)
+    values[eyes, OPENING] = -1
+    mouth = slice(eyes.stop, None)
+    was, now = (np.diff(face[INNER_LIPS, 1], axis=0)[0] for face in (head.face, target.face))
+    stretch = (max(was[3:8].mean(), 0) + 0.02) / (max(now[3:8].mean(), 0) + 0.02)
+    values[mouth, UNKNOWN] = ramp(stretch, 0.65, 0.3)
+    values[mouth, OPENING] = 1
+    values[:, :COVER] = (values[:, :COVER] - np.tile(posed[copies, :2], 2)) / GRID
+    return Surface(posed[copies], values)
+
+
+def _eyeballs(proxy: Proxy, target: Target) -> Floats:
+    """Where the eyes' edges take their colour: a lid slides over the iris and does not squash it."""
+    head = proxy.head
+    was, now = head.face[EYES], target.face[EYES]
+    look = (target.gaze - head.gaze) * np.sin(np.linspace(0, np.pi, EYES.shape[2]))[:, None]
+    slide = (now - was)[..., 1]
+    slide -= slide[:, :, [0, -1]].mean(2, keepdims=True)
+    points = was.copy()
+    points[..., 0] -= look[:, 0]
+    top, bottom = was[..., 1].min(1, keepdims=True), was[..., 1].max(1, keepdims=True)
+    points[..., 1] = np.clip(was[..., 1] + slide - look[:, 1], top, bottom)
+    return head.project(points.reshape(-1, 3))[:, :2]
+
+
+def _smoothed(values: Floats) -> Floats:
+    triangles = head_model().triangles
+    corners = triangles.ravel()
+    for _ in range(3):
+        values = np.bincount(corners, np.repeat(values[triangles].mean(1), 3)) / np.bincount(corners)
+    return values
+
+
+@cache
+def _topology() -> tuple[Indices, Indices]:
+    """The model's vertices with a copy of each opening's edge, and triangles that use the copies.
+
+    Eyeballs and teeth do not move with the lids and lips in front of them.
+    """
+    model = head_model()
+    copies, triangles = np.arange(len(model.mean)), model.triangles.copy()
+    for number, edges in enumerate(OPENINGS, 1):
+        copy_of = np.zeros(len(model.mean), int)
+        copy_of[edges.ravel()] = len(copies) + np.arange(edges.size)
+        inside = model.opening == number
+        triangles[inside] = copy_of[triangles[inside]]
+        copies = np.concatenate([copies, edges.ravel()])
+    return copies, triangles
