@@ -93,7 +93,7 @@ def _replacing(out: Path) -> Iterator[Path]:
     if out.exists():
         names = {path.name for path in out.iterdir()}
         others = {name for name in names if not name.endswith(".onnx")}
-        if names and others != {MANIFEST}:
+        if names and (others != {MANIFEST} or others == names):
             raise BundleError(f"{out} holds files that are not a bundle. Give another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
     # Nested, so that a service which scans the parent for bundles never finds this one.

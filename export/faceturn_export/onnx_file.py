@@ -1,5 +1,6 @@
 """Write a PyTorch network as a small ONNX file that says nothing of the machine it was made on."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -32,15 +33,18 @@ def write_onnx(
     shapes = torch.export.ShapesCollection()
     for example in examples:
         shapes[example] = {0: batch}
-    program = torch.onnx.export(
-        network.eval(),
-        examples,
-        input_names=list(inputs),
-        output_names=list(outputs),
-        dynamic_shapes=shapes.dynamic_shapes(network, examples),
-        opset_version=OPSET,
-        verbose=False,
-    )
+    with warnings.catch_warnings():
+        # The exporter warns of its own internals, and that the inputs share their batch axis.
+        warnings.filterwarnings("ignore", ".*(LeafSpec|The axis name)")
+        program = torch.onnx.export(
+            network.eval(),
+            examples,
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_shapes=shapes.dynamic_shapes(network, examples),
+            opset_version=OPSET,
+            verbose=False,
+        )
     assert program is not None
     model = program.model_proto
     _strip(model)

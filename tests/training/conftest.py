@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import pytest
+import torch
+import typer
+from PIL import Image, ImageOps
+from typer.testing import CliRunner
+
+from faceturn.cli.training import register
+from faceturn_training.losses.features import ContentFeatures
+from faceturn_training.losses.frozen import store
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="session")
+def run():
+    """Run a training command in this process, and return what it printed."""
+    app = typer.Typer()
+    register(app)
+
+    def invoke(*arguments, code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Two people, each as they are, mirrored and tilted."""
+    root = tmp_path_factory.mktemp("data") / "photos"
+    for name in "astronaut", "grace_hopper":
+        (root / name).mkdir(parents=True)
+        photo = Image.open(EXAMPLES / f"{name}.jpg")
+        photo.save(root / name / "a.jpg", quality=95)
+        ImageOps.mirror(photo).save(root / name / "b.jpg", quality=95)
+        photo.rotate(12, Image.Resampling.BICUBIC).save(root / name / "c.png")
+    return root
+
+
+@pytest.fixture(scope="session")
+def prepared(run, photos):
+    run("prepare", photos, "--out", photos.parent / "prepared")
+    return photos.parent / "prepared"
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    """Offer the preset `toy`."""
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    from faceturn_training.presets import PRESETS
+    from toy_system import Toy
+
+    monkeypatch.setitem(PRESETS, "toy", Toy())
+    monkeypatch.setitem(PRESETS, "other-toy", Toy())
+
+
+@pytest.fixture(scope="session")
+def loss_weights(tmp_path_factory):
+    """A cache whose content network is random, so that nothing is downloaded."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FACETURN_LOSS_WEIGHTS", str(tmp_path_factory.mktemp("loss")))
+        torch.manual_seed(0)
+        store(ContentFeatures.CACHE_NAME, ContentFeatures(pretrained=False).state_dict())
+        yield
