@@ -1,1 +1,21 @@
 """Turn a face to a new pose and keep who it is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from faceturn.engine import Engine
+    from faceturn.errors import FaceturnError
+    from faceturn.results import Analysis, Face, Morph, Picture
+    from faceturn.settings import EngineSettings
+
+__all__ = ["Analysis", "Engine", "EngineSettings", "Face", "FaceturnError", "Morph", "Picture"]
+
+# Imported on first use: training needs this package without the service's dependencies.
+_MODULES = {"Engine": "engine", "EngineSettings": "settings", "FaceturnError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'results')}"), name)

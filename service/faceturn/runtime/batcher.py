@@ -21,6 +21,16 @@ Arrays = Sequence[NDArray[Any]]
 """A graph's inputs or outputs in order, each with the same leading batch axis."""
 
 
+class Watcher:
+    """Hears what a batcher does. This one ignores it."""
+
+    def queued(self, depth: int) -> None:
+        pass
+
+    def ran(self, rows: int) -> None:
+        pass
+
+
 @dataclass(eq=False)
 class _Item:
     inputs: Arrays
@@ -41,17 +51,15 @@ class Batcher:
         max_batch: int,
         max_waiting: int = 256,
         lanes: int = 1,
+        watcher: Watcher | None = None,
     ) -> None:
         self._run = run
         self._max_batch = max_batch
         self._max_waiting = max_waiting
         self._free_lanes = lanes
+        self._watcher = watcher or Watcher()
         self._queue: deque[_Item] = deque()
         self._changed = threading.Condition()
-
-    @property
-    def waiting(self) -> int:
-        return len(self._queue)
 
     def __call__(self, inputs: Arrays) -> list[NDArray[Any]]:
         # A long call queues again for each batch, so that short ones get their turn.
@@ -64,6 +72,7 @@ class Batcher:
             if len(self._queue) >= self._max_waiting:
                 raise Overloaded("The model's queue is full. Try again shortly.")
             self._queue.append(item)
+            self._watcher.queued(len(self._queue))
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: item.taken or self._free_lanes)
@@ -95,6 +104,7 @@ class Batcher:
             else:
                 batch.append(item)
                 room -= item.rows
+        self._watcher.queued(len(self._queue))
         return batch
 
     def _answer(self, batch: list[_Item]) -> None:
@@ -114,6 +124,7 @@ class Batcher:
         for item in batch:
             item.result.set_result([output[start : start + item.rows] for output in outputs])
             start += item.rows
+        self._watcher.ran(start)
 
 
 def _join(parts: Sequence[Arrays]) -> list[NDArray[Any]]:

@@ -1,24 +1,38 @@
 """Networks as plain functions from arrays to arrays, batched across threads."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faceturn.runtime.batcher import Batcher
-from faceturn.runtime.bundle import Bundle, Graph
+from faceturn.errors import BundleError, FaceturnError
+from faceturn.runtime.batcher import Arrays, Batcher, Watcher
+from faceturn.runtime.bundle import Bundle
 from faceturn.runtime.cores import usable_cores
-from faceturn.runtime.session import CpuSession
+from faceturn.runtime.session import PaddedSessions, PlainSession, Session, open_session
+
+# These graphs are small, and past a few threads a run gets no faster.
+_MOST_THREADS_A_RUN = 4
 
 
 class Network:
     """Blocking and thread-safe. Inputs come in the graph's order, each with a batch axis."""
 
-    def __init__(self, name: str, graph: Graph, batcher: Batcher) -> None:
-        self.name = name
-        self.graph = graph
-        self._batcher = batcher
+    def __init__(self, runtime: "Runtime", bundle: Bundle, graph_name: str) -> None:
+        self.name = f"{bundle.name}/{graph_name}"
+        self.path = bundle.graph_path(graph_name)
+        self.graph = bundle.manifest.graphs[graph_name]
+        self.precision = "fp32"
+        self.session = runtime.open(self, self.path.read_bytes())
+        self._batcher = Batcher(
+            lambda inputs: self.session(inputs),
+            max_batch=runtime.max_batch,
+            lanes=runtime.lanes,
+            watcher=runtime.watch(self.name),
+        )
 
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
         given = [array.shape for array in inputs]
@@ -28,20 +42,54 @@ class Network:
         pairs = zip(inputs, self.graph.inputs, strict=True)
         return self._batcher([np.ascontiguousarray(array, tensor.dtype) for array, tensor in pairs])
 
+    def blank(self, rows: int) -> Arrays:
+        return [np.zeros((rows, *tensor.shape), tensor.dtype) for tensor in self.graph.inputs]
+
 
 class Runtime:
-    """Loads each graph once, on one device."""
+    """Loads each graph once, on "cpu" or "cuda". `threads` is the number of cores to use."""
 
-    def __init__(self, device: str = "cpu", threads: int | None = None, max_batch: int = 8) -> None:
+    def __init__(
+        self,
+        device: str = "cpu",
+        threads: int | None = None,
+        max_batch: int = 8,
+        watch: Callable[[str], Watcher] = lambda name: Watcher(),
+    ) -> None:
         self.device = device
         self.threads = threads or usable_cores()
         self.max_batch = max_batch
+        self.watch = watch
+        self.lanes = self.threads if device == "cpu" else 1
         self._networks: dict[Path, Network] = {}
+
+    @property
+    def networks(self) -> list[Network]:
+        return list(self._networks.values())
 
     def load(self, bundle: Bundle, graph_name: str) -> Network:
         path = bundle.graph_path(graph_name)
         if path not in self._networks:
-            batcher = Batcher(CpuSession(path, self.threads), max_batch=self.max_batch)
-            graph = bundle.manifest.graphs[graph_name]
-            self._networks[path] = Network(f"{bundle.name}/{graph_name}", graph, batcher)
+            self._networks[path] = Network(self, bundle, graph_name)
         return self._networks[path]
+
+    def open(self, network: Network, model: bytes) -> Session:
+        """A session for a network's graph, or for a variant with the same inputs."""
+        open = partial(open_session, model, self.device, min(self.threads, _MOST_THREADS_A_RUN))
+        try:
+            if self.device == "cpu":
+                return PlainSession(open())
+            return PaddedSessions(open, network.graph.inputs, self.device, self.max_batch)
+        except FaceturnError:
+            raise
+        except Exception as error:
+            raise BundleError(
+                f"ONNX Runtime cannot load {network.path} on {self.device}: {error}. "
+                "Export the bundle again, or upgrade ONNX Runtime."
+            ) from error
+
+    def warm(self) -> None:
+        """Run every network once, and on CUDA at every batch size."""
+        for network in self.networks:
+            for rows in range(1, 2 if self.device == "cpu" else self.max_batch + 1):
+                network.session(network.blank(rows))

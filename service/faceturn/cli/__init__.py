@@ -1,0 +1,26 @@
+"""The `faceturn` command. Each subcommand imports what it needs when it runs."""
+
+import typer
+
+import faceturn
+from faceturn.cli import pictures, service, training
+
+
+def main() -> None:
+    app = typer.Typer(
+        help=faceturn.__doc__,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for command in (
+        service.serve,
+        pictures.reenact,
+        pictures.interpolate,
+        pictures.frontalize,
+        pictures.analyze,
+        service.check,
+    ):
+        app.command()(command)
+    training.register(app)
+    app()

@@ -1,0 +1,103 @@
+"""The four operations on files."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+
+from faceturn.cli.parameters import takes
+from faceturn.errors import InvalidParameter
+from faceturn.options import (
+    FrontalizeOptions,
+    InterpolateOptions,
+    MorphFormat,
+    ReenactOptions,
+    StillFormat,
+)
+from faceturn.process import tune_process
+from faceturn.settings import EngineSettings
+
+if TYPE_CHECKING:
+    from faceturn.engine import Engine
+
+Source = Annotated[Path, typer.Argument(help="A photo of the person.")]
+Driver = Annotated[Path | None, typer.Argument(help="A photo of the pose; optional with an angle.")]
+Out = Annotated[Path, typer.Option("--out", "-o", help="The result; its suffix sets the format.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the result's file if it exists.")]
+
+_SUFFIXES = {"jpeg": (".jpg", ".jpeg"), "strip": (".png",)}
+
+
+@takes(ReenactOptions)
+def reenact(
+    source: Source,
+    driver: Driver = None,
+    *,
+    out: Out,
+    force: Force = False,
+    options: dict[str, Any],
+    settings: EngineSettings,
+) -> None:
+    """Give a face the pose and expression of another, or turn it to the angles given."""
+    options = _for_file(out, force, options, StillFormat)
+    out.write_bytes(load_engine(settings).reenact(source, driver, **options).encode())
+
+
+@takes(InterpolateOptions)
+def interpolate(
+    source: Source,
+    driver: Driver = None,
+    *,
+    out: Out,
+    force: Force = False,
+    options: dict[str, Any],
+    settings: EngineSettings,
+) -> None:
+    """Turn a face step by step, as an animation or as frames."""
+    options = _for_file(out, force, options, MorphFormat)
+    out.write_bytes(load_engine(settings).interpolate(source, driver, **options).encode())
+
+
+@takes(FrontalizeOptions)
+def frontalize(
+    source: Source,
+    *,
+    out: Out,
+    force: Force = False,
+    options: dict[str, Any],
+    settings: EngineSettings,
+) -> None:
+    """Draw a face as seen from the front."""
+    options = _for_file(out, force, options, StillFormat)
+    out.write_bytes(load_engine(settings).frontalize(source, **options).encode())
+
+
+@takes()
+def analyze(source: Source, *, settings: EngineSettings) -> None:
+    """Print each face's box, pose and landmarks as JSON."""
+    typer.echo(json.dumps(asdict(load_engine(settings).analyze(source))))
+
+
+def load_engine(settings: EngineSettings) -> "Engine":
+    tune_process(settings)
+    from faceturn.engine import Engine
+
+    return Engine(settings)
+
+
+def _for_file(out: Path, force: bool, options: dict[str, Any], formats: Any) -> dict[str, Any]:
+    """Check the result's path before any work is done, and read the format from it."""
+    if out.is_file() and not force:
+        raise FileExistsError(f"{out} exists. Choose another name, or add --force to replace it.")
+    if not out.parent.is_dir():
+        raise FileNotFoundError(f"The folder {out.parent} does not exist. Make it first.")
+    by_suffix = {s: name for name in get_args(formats) for s in _SUFFIXES.get(name, [f".{name}"])}
+    if not out.suffix:
+        return options
+    format = by_suffix.get(out.suffix.lower())
+    if format is None or options.get("format", format) != format:
+        suffixes = [s for s, name in by_suffix.items() if options.get("format", name) == name]
+        raise InvalidParameter(f"End the name of {out} in {' or '.join(suffixes)}.", "format")
+    return options | {"format": format}

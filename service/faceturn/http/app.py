@@ -1,0 +1,94 @@
+"""The ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+
+import faceturn
+from faceturn.engine import Engine
+from faceturn.errors import MalformedRequest, MethodNotAllowed, NotFound
+from faceturn.http.admission import Admission
+from faceturn.http.metrics import Metrics
+from faceturn.http.middleware import STATIC, Guard, Linger, Observe
+from faceturn.http.problems import problem_response
+from faceturn.http.routes import Service, router
+from faceturn.settings import ServerSettings, split_list
+
+_EXPOSED = ["X-Request-ID", "X-Faceturn-Model", "X-Faceturn-Crop", "Server-Timing", "Retry-After"]
+_ROUTING_ERRORS = {
+    404: NotFound("There is nothing at this path. /docs lists the routes."),
+    405: MethodNotAllowed("This path takes another method. The Allow header names it."),
+}
+_NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+
+
+def create_app(settings: ServerSettings) -> FastAPI:
+    """Load and warm every model, so that an app that exists is ready."""
+    metrics = Metrics()
+    engine = Engine(settings, watch=metrics.watch)
+    engine.warm_up()
+    admission = Admission(settings, metrics)
+    keys = split_list(settings.api_keys)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        admission.close()
+
+    app = FastAPIOffline(
+        title="Faceturn",
+        summary=faceturn.__doc__,
+        version=version("faceturn"),
+        redoc_url=None,
+        static_url=STATIC,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        telemetry=_NO_TELEMETRY,
+        lifespan=lifespan,
+        exception_handlers={HTTPException: _routing_problem},
+        middleware=[
+            Middleware(Linger),
+            Middleware(Observe, metrics, admission.budget),
+            *_cors(split_list(settings.cors_origins)),
+            Middleware(Guard, keys),
+        ],
+    )
+    app.state.service = Service(settings, engine, admission, metrics)
+    app.include_router(router)
+    if keys:
+        _describe_key(app.openapi())
+    return app
+
+
+def _cors(origins: list[str]) -> list[Middleware]:
+    middleware = Middleware(
+        CORSMiddleware,
+        allow_origins=origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization", "X-Request-ID"],
+        expose_headers=_EXPOSED,
+    )
+    return [middleware] if origins else []
+
+
+def _describe_key(document: dict[str, Any]) -> None:
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path in document["paths"].values():
+        for operation in path.values():
+            if "401" in operation["responses"]:
+                operation["security"] = [{"key": []}]
+
+
+async def _routing_problem(request: Request, raised: HTTPException) -> Response:
+    error = _ROUTING_ERRORS.get(raised.status_code) or MalformedRequest(raised.detail)
+    request.state.code = error.code
+    response = problem_response(error, request.state.request_id)
+    response.headers.update(raised.headers or {})
+    return response

@@ -1,0 +1,169 @@
+"""The routes: each parses, calls the engine, and encodes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request
+from fastapi.responses import RedirectResponse, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic_core import to_json
+
+from faceturn.catalog import ModelInfo
+from faceturn.engine import Engine
+from faceturn.errors import Overloaded
+from faceturn.http.admission import Admission
+from faceturn.http.form import read_form
+from faceturn.http.metrics import Metrics
+from faceturn.http.openapi import describe_form, describe_problems
+from faceturn.options import (
+    AnalyzeOptions,
+    FrontalizeOptions,
+    InterpolateOptions,
+    MorphFormat,
+    ReenactOptions,
+    StillFormat,
+)
+from faceturn.results import MEDIA_TYPES, Analysis, Morph, Picture
+from faceturn.runtime.job import stage
+from faceturn.settings import ServerSettings
+from faceturn.validation import validate
+
+router = APIRouter()
+
+_ONE, _TWO = ("source",), ("source", "driver")
+_STILLS = [MEDIA_TYPES[format] for format in get_args(StillFormat)]
+_MORPHS = [MEDIA_TYPES[format] for format in get_args(MorphFormat)]
+
+
+@dataclass
+class Service:
+    settings: ServerSettings
+    engine: Engine
+    admission: Admission
+    metrics: Metrics
+    is_draining: bool = False
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_bytes: int
+    max_pixels: int
+    max_morph_pixels: int
+    max_requests: int
+    upload_timeout: float
+    request_timeout: float
+
+
+@dataclass(frozen=True)
+class Models:
+    models: list[ModelInfo]
+    limits: Limits
+
+
+@router.post("/reenact", response_class=Response, **describe_form(ReenactOptions, _TWO, _STILLS))
+async def reenact(request: Request) -> Response:
+    """The source's person with the driver's pose and expression, or at the angles given."""
+    return await _answer(request, Engine.reenact, ReenactOptions, _TWO)
+
+
+@router.post(
+    "/interpolate", response_class=Response, **describe_form(InterpolateOptions, _TWO, _MORPHS)
+)
+async def interpolate(request: Request) -> Response:
+    """`k` even steps from the source as it is to what `/reenact` gives."""
+    return await _answer(request, Engine.interpolate, InterpolateOptions, _TWO, is_long=True)
+
+
+@router.post(
+    "/frontalize", response_class=Response, **describe_form(FrontalizeOptions, _ONE, _STILLS)
+)
+async def frontalize(request: Request) -> Response:
+    """The source's person seen from the front, or from `yaw`."""
+    return await _answer(request, Engine.frontalize, FrontalizeOptions, _ONE)
+
+
+@router.post("/analyze", response_model=Analysis, **describe_form(AnalyzeOptions, _ONE))
+async def analyze(request: Request) -> Response:
+    """Every face in a photo, largest first, with its pose and 68 landmarks."""
+    return await _answer(request, Engine.analyze, AnalyzeOptions, _ONE)
+
+
+@router.get("/models", responses=describe_problems(401))
+async def models(request: Request) -> Models:
+    """The models that are loaded, and this server's limits."""
+    service = _service(request)
+    limits = {name: getattr(service.settings, name) for name in Limits.__annotations__}
+    return Models(service.engine.models, Limits(**limits))
+
+
+@router.get("/healthz")
+async def healthz() -> dict[str, str]:
+    """The process answers."""
+    return {"status": "ok"}
+
+
+@router.get("/readyz", responses=describe_problems(503))
+async def readyz(request: Request) -> dict[str, str]:
+    """Every model is warm, and the process has not been told to stop."""
+    if _service(request).is_draining:
+        raise Overloaded("This replica is stopping. Send requests to another.")
+    return {"status": "ready"}
+
+
+@router.get(
+    "/metrics",
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}} | describe_problems(401),
+)
+def metrics(request: Request) -> Response:
+    """Prometheus metrics, summed over the workers."""
+    return Response(_service(request).metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+@router.get("/", include_in_schema=False)
+async def home() -> Response:
+    return RedirectResponse("docs")
+
+
+def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _answer(
+    request: Request,
+    operation: Callable[..., Picture | Morph | Analysis],
+    options: type,
+    files: Sequence[str],
+    *,
+    is_long: bool = False,
+) -> Response:
+    service = _service(request)
+    service.admission.refuse_if_full(is_long=is_long)
+    with service.admission.upload() as charge:
+        form = await read_form(request, files, service.settings, charge)
+        parsed: dict[str, Any] = validate(options, form.fields)
+        given = {name: parsed[name] for name in form.fields}
+        try:
+            return await service.admission.run(
+                lambda: _encode(operation(service.engine, **form.files, **given)),
+                request.state.job,
+                request.receive,
+                is_long=is_long,
+            )
+        finally:
+            form.files.clear()
+
+
+def _encode(result: Picture | Morph | Analysis) -> Response:
+    headers = {"Cache-Control": "no-store"}
+    with stage("encode"):
+        if isinstance(result, Analysis):
+            headers["X-Faceturn-Model"] = "faces"
+            return Response(to_json(result), headers=headers, media_type="application/json")
+        headers["X-Faceturn-Model"] = quote(result.model)
+        if crop := result.crop:
+            headers["X-Faceturn-Crop"] = f"{crop.x0},{crop.y0},{crop.side}"
+        return Response(result.encode(), headers=headers, media_type=MEDIA_TYPES[result.format])

@@ -1,0 +1,31 @@
+"""Process-wide settings of other libraries. For Faceturn's own processes, never for a host's."""
+
+import ctypes
+import os
+import platform
+import warnings
+
+from faceturn.settings import MB, EngineSettings
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+
+
+def tune_process(settings: EngineSettings) -> None:
+    """Call before NumPy is imported."""
+    # The matrices are small, and BLAS threads spin while they wait.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    if platform.libc_ver()[0] == "glibc":
+        # Left to itself, glibc keeps a large photo's worth of freed memory for every thread.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, 8 * MB)
+        mallopt(_M_TRIM_THRESHOLD, 64 * MB)
+
+    import cv2
+    from PIL import Image
+
+    cv2.setNumThreads(1)
+    Image.MAX_IMAGE_PIXELS = settings.max_pixels
+    # Pillow warns of damage that does no harm, and of sizes that are refused anyway.
+    warnings.filterwarnings("ignore", module=r"PIL\.")

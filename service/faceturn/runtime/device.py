@@ -1,0 +1,46 @@
+"""Choosing between the CPU and CUDA."""
+
+import ctypes
+import logging
+import sys
+from contextlib import redirect_stdout
+
+import onnxruntime as ort
+
+from faceturn.errors import DeviceError
+from faceturn.runtime.bundle import Bundle
+from faceturn.runtime.session import CUDA_REMEDY, open_session
+from faceturn_weights import FACES
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(wanted: str) -> str:
+    """Turn auto, cpu or cuda into a device that works. Only auto may settle for the CPU."""
+    if wanted == "cpu":
+        return wanted
+    problem = cuda_problem()
+    if problem and wanted == "cuda":
+        raise DeviceError(f"CUDA cannot be used: {problem}. {CUDA_REMEDY}")
+    if wanted == "auto":
+        log.info("Device auto chose %s", f"cpu: {problem}" if problem else "cuda")
+    return "cpu" if problem else "cuda"
+
+
+def cuda_problem() -> str | None:
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return "there is no NVIDIA driver"
+    if driver.cuInit(0) != 0:
+        return "the NVIDIA driver finds no GPU"
+    bundle = Bundle.open(FACES)
+    model = bundle.graph_path(min(bundle.manifest.graphs)).read_bytes()
+    try:
+        # It prints its complaints, and standard output may be carrying JSON.
+        with redirect_stdout(sys.stderr):
+            ort.preload_dlls()
+            open_session(model, "cuda", threads=1)
+    except Exception as error:
+        return f"ONNX Runtime's CUDA provider does not start ({type(error).__name__})"
+    return None
