@@ -9,10 +9,11 @@ from faceturn.arrays import Floats
 from faceturn.geometry.head import Head
 from faceturn.geometry.proxy import GRID, Proxy, fit_proxy
 from faceturn.geometry.retarget import Target
-from faceturn.geometry.surface import COVER, FLOW, Surface, pose_surface
-from faceturn.geometry.surround import Scene, surround
+from faceturn.geometry.surface import COVER, FLOW, SURFACE_CHANNELS, Surface, pose_surface
+from faceturn.geometry.surround import SURROUND_CHANNELS, Scene, surround
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
+MAP_CHANNELS = SURFACE_CHANNELS + SURROUND_CHANNELS
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Guide:
     surface: Surface
     canvas: Floats  # the surface drawn at CANVAS
     surround: Floats  # see geometry.surround
+
+    def maps(self) -> Floats:
+        """MAP_CHANNELS x GRID x GRID: the surface's channels, then the surround's."""
+        halved = [cv2.resize(channel, (GRID, GRID)) for channel in self.canvas]
+        return np.stack([*halved, *self.surround])
 
 
 @dataclass(frozen=True)
