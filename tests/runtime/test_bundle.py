@@ -1,0 +1,56 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper
+
+from faceturn.errors import BundleError
+from faceturn.runtime.bundle import Bundle, PoseRange, Tensor, write_bundle
+from faceturn.runtime.network import Runtime
+
+
+def save_graph(path, shape):
+    x, y = (helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name in "xy")
+    graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "negate", [x], [y])
+    opsets = [helper.make_opsetid("", 18)]
+    onnx.save(helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    save_graph(tmp_path / "negate.onnx", ["batch", 3])
+    return write_bundle(tmp_path, system="pfa", pose_range=PoseRange(turn=55))
+
+
+def test_a_written_bundle_describes_itself_and_runs(bundle):
+    assert bundle.manifest.pose_range.turn == 55
+    assert bundle.manifest.graphs["negate"].inputs == (Tensor("x", (3,), "float32"),)
+    network = Runtime().load(bundle, "negate")
+    rows = np.arange(57).reshape(19, 3)
+    assert np.array_equal(network(rows)[0], -rows)
+    with pytest.raises(ValueError, match="negate takes"):
+        network(rows.T)
+
+
+@pytest.mark.parametrize("name", ["negate.onnx", "manifest.json"])
+def test_a_damaged_or_missing_file_is_named_with_the_remedy(bundle, name):
+    file = bundle.path / name
+    for damage in (lambda: file.write_bytes(file.read_bytes()[:-9]), file.unlink):
+        damage()
+        with pytest.raises(BundleError, match=f"{name}.*Export it again"):
+            Bundle.open(bundle.path)
+
+
+@pytest.mark.parametrize("change", [{"format": 99}, {"geometry": -1}, {"system": "other"}])
+def test_a_bundle_for_another_version_is_refused(bundle, change):
+    file = bundle.path / "manifest.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | change))
+    with pytest.raises(BundleError, match=f"{next(iter(change))}.*it again"):
+        Bundle.open(bundle.path)
+
+
+def test_a_graph_without_a_batch_axis_is_refused(tmp_path):
+    save_graph(tmp_path / "fixed.onnx", [1, 3])
+    with pytest.raises(BundleError, match="batch axis"):
+        write_bundle(tmp_path, system="pfa")
