@@ -1,7 +1,7 @@
 """`faceturn prepare`, `train`, `export` and `evaluate`. Each imports its work only when run."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,7 +10,7 @@ from faceturn_training.command import plain_errors, train
 
 
 def register(app: typer.Typer) -> None:
-    for command in (prepare, train, export):
+    for command in (prepare, train, export, evaluate):
         app.command(rich_help_panel="Training")(command)
 
 
@@ -55,3 +55,41 @@ def export(
     for name, error in errors.items():
         typer.echo(f"{name}.onnx is within {error:.3%} of PyTorch")
     typer.echo(f"Wrote {out}. Serve it with: faceturn serve --models {out.resolve().parent}")
+
+
+def evaluate(
+    data: Annotated[Path, typer.Option(help="Prepared faces that no model was trained on.")],
+    out: Annotated[Path, typer.Option(help="A folder for the report and the contact sheets.")],
+    models: Annotated[
+        Path | None, typer.Option(help="A folder of more bundles, one a subfolder.")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Only the models named. Default: all of them.")
+    ] = None,
+    trials: Annotated[int, typer.Option(min=1, help="The most trials of each task.")] = 200,
+    recogniser: Annotated[
+        Path | None, typer.Option(help="An ArcFace-style ONNX file. Default: the loss's own.")
+    ] = None,
+    recogniser_takes: Annotated[
+        Literal["rgb", "bgr", "rgb255", "bgr255"],
+        typer.Option(help="Its channel order; values are from -1 to 1, or from 0 to 255."),
+    ] = "rgb",
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the trials.")] = 0,
+    workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
+) -> None:
+    """Measure likeness, pose, expression and rank-1 of models, beside the bare warp."""
+    with plain_errors():
+        from faceturn_training.evaluate import run
+        from faceturn_training.evaluate.recognisers import ArcFace, Dlib
+
+        report = run.evaluate(
+            data,
+            out,
+            ArcFace(recogniser, recogniser_takes) if recogniser else Dlib(),
+            models=models,
+            names=model or (),
+            count=trials,
+            seed=seed,
+            workers=workers or usable_cores(),
+        )
+    typer.echo(f"{report}\n\nThe report and the contact sheets are in {out}.")

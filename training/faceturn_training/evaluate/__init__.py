@@ -1,0 +1,1 @@
+"""The project's own measure of a model, on any prepared data."""

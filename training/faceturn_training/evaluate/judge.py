@@ -1,0 +1,99 @@
+"""Running one trial through each model, and measuring what comes out."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+from faceturn.errors import PoseOutOfRange
+from faceturn.faces.finder import FaceFinder
+from faceturn.geometry.head import fit_head
+from faceturn.geometry.retarget import Target, frontal, retarget
+from faceturn_training.data.prepared import Prepared
+from faceturn_training.evaluate import measures
+from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.recognisers import Embedder
+from faceturn_training.evaluate.trials import Task, Trial, Trials
+
+STRANGERS_SAMPLED = 300
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    tasks: frozenset[Task]
+    draw: Callable[[Fitted, Target], Pixels]
+    """Raises `PoseOutOfRange` where the service would."""
+
+
+@dataclass(frozen=True)
+class Result:
+    trial: Trial
+    entrant: str
+    lightness: float
+    figures: Mapping[str, float]
+    """Without an answer, only `answered` and `rank1`."""
+    jpeg: bytes | None
+
+
+class Judge:
+    def __init__(self, data: Prepared, trials: Trials, finder: FaceFinder, embed: Embedder) -> None:
+        self._data, self._finder, self._embed = data, finder, embed
+        self._embedding = cache(lambda row: embed(Fitted.of(data[row])))
+        self._gallery_rows = trials.gallery
+        self._gallery = np.array([self._embedding(row) for row in trials.gallery])
+        one_each = {data.people[trial.source]: trial.source for trial in trials.trials}
+        sample = np.array(list(map(self._embedding, list(one_each.values())[:STRANGERS_SAMPLED])))
+        cosines = (sample @ sample.T)[np.triu_indices(len(sample), 1)]
+        self.strangers = float(cosines.mean()) if cosines.size else 0.0
+        """The mean cosine between different people, which is far from 0 for some recognisers."""
+
+    def run(self, trial: Trial, entrants: list[Entrant]) -> Iterator[Result]:
+        portrait = self._data[trial.source]
+        source, other = Fitted.of(portrait), Fitted.of(self._data[trial.other])
+        is_frontal = trial.task is Task.FRONTAL
+        target = frontal(source.head) if is_frontal else retarget(source.head, other.head)
+        lightness = measures.lightness(portrait)
+        for entrant in (each for each in entrants if trial.task in each.tasks):
+            figures = {"answered": 0.0} | ({"rank1": 0.0} if is_frontal else {})
+            try:
+                pixels = entrant.draw(source, target)
+            except PoseOutOfRange:
+                yield Result(trial, entrant.name, lightness, figures, None)
+                continue
+            if drawn := self._fit(pixels):
+                figures = self._measure(trial, drawn, other, target)
+            jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+            yield Result(trial, entrant.name, lightness, figures, jpeg)
+
+    def _fit(self, pixels: Pixels) -> Fitted | None:
+        detections = self._finder.detect(pixels, limit=1)
+        mesh = self._finder.mesh(pixels, detections[0]) if detections else None
+        return Fitted(pixels, fit_head(mesh.points)) if mesh else None
+
+    def _measure(
+        self, trial: Trial, drawn: Fitted, other: Fitted, target: Target
+    ) -> dict[str, float]:
+        embedding = self._embed(drawn)
+        figures = {
+            "answered": 1.0,
+            "likeness": self._likeness(
+                embedding, trial.source if trial.task is Task.OTHER else trial.other
+            ),
+            "pose_error": measures.pose_error(drawn.head.pose, target.pose),
+        }
+        if trial.task is Task.FRONTAL:
+            match = self._gallery_rows[int(np.argmax(self._gallery @ embedding))]
+            figures["rank1"] = float(match == trial.other)
+        else:
+            figures["expression_error"] = measures.expression_error(drawn.head, other.head)
+        if trial.task is not Task.OTHER:
+            pair = drawn.aligned(), other.aligned()
+            figures |= {"psnr": measures.psnr(*pair), "ssim": measures.ssim(*pair)}
+        return figures
+
+    def _likeness(self, embedding: Floats, row: int) -> float:
+        return float((embedding @ self._embedding(row) - self.strangers) / (1 - self.strangers))

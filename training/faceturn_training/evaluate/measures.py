@@ -1,0 +1,81 @@
+"""Measurements of single pictures and of pairs."""
+
+from dataclasses import astuple, dataclass
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+from faceturn.faces.pose import Pose
+from faceturn.geometry.head import Head, fit_head
+from faceturn.geometry.head_model import head_model
+from faceturn.geometry.parts import JAW, LANDMARKS
+from faceturn_training.data.prepared import Portrait
+
+ALIGNED_SIZE = 112
+# ArcFace's places for the eyes, the tip of the nose and the mouth corners, as x + iy.
+TEMPLATE = np.array(
+    [38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.20j]
+)
+# Mesh points on the cheeks, the nose and the low forehead, clear of beards and fringes.
+SKIN = [50, 101, 118, 205, 280, 330, 347, 425, 5, 195, 9]
+BEST_PSNR = 60.0
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A picture and the head in it."""
+
+    pixels: Pixels
+    head: Head
+
+    @classmethod
+    def of(cls, portrait: Portrait) -> "Fitted":
+        return cls(portrait.pixels, fit_head(portrait.points))
+
+    def aligned(self, size: int = ALIGNED_SIZE) -> Pixels:
+        """The face alone, upright, cut as ArcFace expects it."""
+        # OpenCV puts a pixel's centre on whole numbers.
+        marks = (self.head.landmarks - 0.5) @ [1, 1j]
+        points = np.array([marks[36:42].mean(), marks[42:48].mean(), *marks[[30, 48, 54]]])
+        turn, shift = np.polyfit(points, TEMPLATE * size / ALIGNED_SIZE, 1)
+        matrix = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
+        cut = cv2.warpAffine(self.pixels, np.array(matrix), (size, size))
+        return np.asarray(cut, np.uint8)
+
+
+def pose_error(first: Pose, second: Pose) -> float:
+    """Mean absolute degrees over the three axes."""
+    return float(np.abs(np.subtract(astuple(first), astuple(second))).mean())
+
+
+def expression_error(first: Head, second: Head) -> float:
+    """Mean millimetres between two expressions on one face, at the brows, nose, eyes and lips."""
+    modes = head_model().expression[:, LANDMARKS[len(JAW) :]]
+    offsets = np.tensordot(first.expression - second.expression, modes, 1)
+    return 10 * float(np.linalg.norm(offsets, axis=1).mean())
+
+
+def psnr(first: Pixels, second: Pixels) -> float:
+    return min(cv2.PSNR(first, second), BEST_PSNR)
+
+
+def ssim(first: Pixels, second: Pixels) -> float:
+    """Wang et al. (2004), on luma, with their Gaussian window and constants."""
+
+    def local(values: Floats) -> Floats:
+        return np.asarray(cv2.GaussianBlur(values, (11, 11), 1.5), float)[5:-5, 5:-5]
+
+    x, y = (cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) / 255 for pixels in (first, second))
+    product, squares = local(x) * local(y), local(x) ** 2 + local(y) ** 2
+    light = (2 * product + 0.01**2) / (squares + 0.01**2)
+    structure = (2 * (local(x * y) - product) + 0.03**2) / (local(x**2 + y**2) - squares + 0.03**2)
+    return float((light * structure).mean())
+
+
+def lightness(portrait: Portrait) -> float:
+    """The skin's CIELAB L* as photographed, from 0 to 100."""
+    last = len(portrait.pixels) - 1
+    columns, rows = portrait.points[SKIN, :2].astype(int).clip(0, last).T
+    colours = cv2.blur(portrait.pixels, (5, 5))[None, rows, columns].astype(np.float32) / 255
+    return float(np.median(cv2.cvtColor(colours, cv2.COLOR_RGB2LAB)[..., 0]))
