@@ -1,23 +1,20 @@
 """The four operations. The HTTP service and the command line are thin layers over this class."""
 
-import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from faceturn.arrays import Pixels
 from faceturn.catalog import Catalog, Model, ModelInfo
+from faceturn.drawing import Subject, draw
 from faceturn.errors import InvalidParameter, SetupError, TooLarge
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.retarget import Target, frontal, morph, retarget
-from faceturn.imaging.paste import paste
-from faceturn.imaging.photo import Patch, Photo, PhotoLike
+from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.locate import Found, Locator
 from faceturn.options import (
     DEFAULT_SIZE,
@@ -33,32 +30,16 @@ from faceturn.runtime.device import choose_device
 from faceturn.runtime.job import current_job, stage
 from faceturn.runtime.network import Runtime
 from faceturn.settings import EngineSettings
+from faceturn.systems import Dgpr
 from faceturn.validation import validate
-
-log = logging.getLogger(__name__)
 
 _AXES = ("yaw", "pitch", "roll")
 _WARM_UP_PHOTO = Path(__file__).with_name("warm_up.jpg")
 # Bytes for each pixel of the results: the frames, Pillow's copy of them, and the file.
 _RESULT_BYTES = 9
-
-
-@dataclass(frozen=True, eq=False)
-class _Subject:
-    """The face to redraw. `head` is in the patch's pixels; `size` is None for a whole photo."""
-
-    photo: Photo
-    patch: Patch
-    head: Head
-    size: int | None
-
-    @property
-    def crop(self) -> Crop | None:
-        if self.size is None:
-            return None
-        crop, patch = head_crop(self.head), self.patch
-        x0, y0, side = (length * patch.reduction for length in (crop.x0, crop.y0, crop.side))
-        return Crop(patch.x0 + x0, patch.y0 + y0, side)
+# A whole photo's head is drawn on a square that can be larger than the photo, up to this.
+_MOST_SQUARE_PIXELS = 4096**2
+_SQUARE_BYTES = 12
 
 
 class Engine:
@@ -77,9 +58,9 @@ class Engine:
         self.settings = settings = settings or EngineSettings()
         device = choose_device(settings.device)
         self.runtime = Runtime(device, settings.threads, settings.max_batch, watch)
-        finder = FaceFinder(self.runtime)
-        self._locator = Locator(finder)
-        self._catalog = Catalog(settings.models, self.runtime, finder)
+        self._finder = FaceFinder(self.runtime)
+        self._locator = Locator(self._finder)
+        self._catalog = Catalog(settings.models, self.runtime, self._finder)
         self._helpers = ThreadPoolExecutor(self.runtime.threads, "driver")
         self._spare_cores = threading.Semaphore(self.runtime.threads // 2)
         if settings.fp16:
@@ -124,7 +105,7 @@ class Engine:
         if asked["stage"] == "sketch":
             with stage("draw"):
                 patch = subject.patch.pixels
-                pixels = model.system.sketch(patch, subject.head, target, asked["size"])
+                pixels = cast(Dgpr, model.system).sketch(patch, subject.head, target, asked["size"])
         else:
             (pixels,) = self._draw(model, subject, [target])
         return Picture(pixels, model.info.name, subject.crop, _format(asked, pixels))
@@ -179,7 +160,9 @@ class Engine:
                 f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
                 "k",
             )
-        current_job().reserve(sum(photo.reading_bytes for photo in photos) + _RESULT_BYTES * result)
+        square = 0 if asked["size"] else min(4 * photos[0].pixel_count, _MOST_SQUARE_PIXELS)
+        reading = sum(photo.reading_bytes for photo in photos)
+        current_job().reserve(reading + _RESULT_BYTES * result + _SQUARE_BYTES * square)
 
     def _aim(
         self,
@@ -188,7 +171,7 @@ class Engine:
         driver: PhotoLike | None,
         asked: Mapping[str, Any],
         frames: int,
-    ) -> tuple[_Subject, Target]:
+    ) -> tuple[Subject, Target]:
         angles = {axis: asked[axis] for axis in _AXES}
         if driver is None and (asked["driver_face"] or set(angles.values()) == {None}):
             raise InvalidParameter("Send a driver photo, or only yaw, pitch or roll.", "driver")
@@ -205,7 +188,7 @@ class Engine:
 
     def _fit_both(
         self, asked: Mapping[str, Any], source: Photo, driver: Photo | None = None
-    ) -> tuple[_Subject, Head | None]:
+    ) -> tuple[Subject, Head | None]:
         if driver is None:
             return self._subject(source, asked), None
         if not self._spare_cores.acquire(blocking=False):
@@ -218,11 +201,11 @@ class Engine:
             wait([driving])
             self._spare_cores.release()
 
-    def _subject(self, photo: Photo, asked: Mapping[str, Any]) -> _Subject:
+    def _subject(self, photo: Photo, asked: Mapping[str, Any]) -> Subject:
         found, points = self._locator.face(photo, asked["face"], "face")
         patch = found.surroundings(asked["size"])
         with stage("fit"):
-            return _Subject(photo, patch, fit_head(patch.from_photo(points)), asked["size"])
+            return Subject(photo, patch, fit_head(patch.from_photo(points)), asked["size"])
 
     def _driver(self, photo: Photo, asked: Mapping[str, Any]) -> Head:
         _, points = self._locator.face(photo, asked["driver_face"], "driver_face")
@@ -230,25 +213,13 @@ class Engine:
         with stage("fit"):
             return fit_head(points)
 
-    def _draw(self, model: Model, subject: _Subject, targets: Sequence[Target]) -> list[Pixels]:
+    def _draw(self, model: Model, subject: Subject, targets: Sequence[Target]) -> list[Pixels]:
         frames = []
         with stage("draw"):
-            for frame in _frames(model, subject, targets):
+            for frame in draw(model.system, self._finder, subject, targets):
                 current_job().check()
                 frames.append(frame)
         return frames
-
-
-def _frames(model: Model, subject: _Subject, targets: Sequence[Target]) -> Iterator[Pixels]:
-    patch = subject.patch
-    if subject.size:
-        subject.photo.release()
-        yield from model.system.draw(patch.pixels, subject.head, targets, subject.size)
-        return
-    whole = subject.photo.whole()
-    subject.photo.release()
-    for drawn in model.system.draw_photo(patch.pixels, subject.head, targets):
-        yield paste(whole.copy() if len(targets) > 1 else whole, patch, drawn)
 
 
 def _format(asked: Mapping[str, Any], pixels: Pixels) -> StillFormat:

@@ -18,6 +18,7 @@ GLANCE_SIDE = 1024
 SEARCH_SIDE = 4096
 # Sides of a detection's box, in the pixels that a stage is given or as a share of something.
 _MESH_FACE = 160
+_LARGEST_DRAWN_FACE = 1600
 _FACE_IN_CROP = 0.6
 _OBVIOUS_IN_PHOTO = 0.15
 _RIVAL_IN_OBVIOUS = 0.75
@@ -34,12 +35,18 @@ class Found:
     points: Floats | None = None
 
     def surroundings(self, crop_size: int | None) -> Patch:
-        """The head and what is around it, fine enough for a crop of that size, or at full size."""
-        return self.patch(crop_size * _FACE_IN_CROP if crop_size else math.inf)
+        """The head and what is around it, for a crop of that size or for a whole photo."""
+        if crop_size:
+            return self.at_least(crop_size * _FACE_IN_CROP)
+        return self._patch(_reduction(self.detection.side, _LARGEST_DRAWN_FACE))
 
-    def patch(self, face_side: float) -> Patch:
+    def at_least(self, face_side: float) -> Patch:
+        """A patch in which the face is that large, if it is so in the photo."""
         reduction = 2 ** int(math.log2(max(self.detection.side / face_side, 1)))
-        if self.seen_in.reduction <= reduction:
+        return self._patch(min(reduction, self.seen_in.reduction))
+
+    def _patch(self, reduction: int) -> Patch:
+        if reduction == self.seen_in.reduction:
             return self.seen_in
         window = self.detection.window(_PATCH_IN_FACES)
         x0, y0 = int(window.x - window.side / 2), int(window.y - window.side / 2)
@@ -92,7 +99,7 @@ class Locator:
 
     def _detect(self, photo: Photo, side: int, limit: int) -> list[Found]:
         with stage("decode"):
-            overview = photo.overview(2 ** math.ceil(math.log2(max(photo.longest_side / side, 1))))
+            overview = photo.overview(_reduction(photo.longest_side, side))
         with stage("detect"):
             detections = self._finder.detect(overview.pixels, limit)
         return [
@@ -100,10 +107,14 @@ class Locator:
         ]
 
     def _fit(self, found: Found) -> Found:
-        patch = found.patch(_MESH_FACE)
+        patch = found.at_least(_MESH_FACE)
         with stage("mesh"):
             mesh = self._finder.mesh(patch.pixels, _moved(found.detection, patch, to_photo=False))
         return replace(found, points=patch.to_photo(mesh.points)) if mesh else found
+
+
+def _reduction(length: float, most: int) -> int:
+    return int(2 ** math.ceil(math.log2(max(length / most, 1))))
 
 
 def _moved(detection: Detection, patch: Patch, *, to_photo: bool) -> Detection:

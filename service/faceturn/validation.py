@@ -14,7 +14,7 @@ Options = TypeVar("Options")
 
 def validate(options: type[Options], given: Mapping[str, Any]) -> Options:
     """Return every option: those given, parsed if they are text, and defaults for the rest."""
-    model = _model(options)
+    model = _model(cast(type, options))
     try:
         return cast(Options, dict(model.model_validate(given)))
     except ValidationError as error:

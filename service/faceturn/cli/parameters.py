@@ -37,7 +37,9 @@ def takes(
                 raise typer.Exit(1) from error
 
         kept = [each for each in own if each.name not in ("options", "settings")]
-        first = inspect.signature(run, follow_wrapped=False).parameters["context"]
+        first = inspect.Parameter(
+            "context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=typer.Context
+        )
         parameters = [first, *kept, *option_flags, *setting_flags]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
@@ -77,7 +77,7 @@ class Admission:
         # The place is taken until the thread is free, even after the answer has gone.
         result = asyncio.wrap_future(self._threads.submit(as_job))
         result.add_done_callback(leave)
-        hang_up = asyncio.ensure_future(receive())
+        hang_up: asyncio.Future[Any] = asyncio.ensure_future(receive())
         timeout = self._settings.request_timeout
         try:
             await asyncio.wait(

@@ -24,7 +24,7 @@ def describe_form(
         "additionalProperties": False,
     }
     body = {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
-    success = {200: {"content": {kind: {} for kind in answers}}}
+    success: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in answers}}}
     return {
         "openapi_extra": {"requestBody": body},
         "responses": success | describe_problems(400, 401, 408, 413, 415, 422, 500, 503, 504),
@@ -32,7 +32,10 @@ def describe_form(
 
 
 def describe_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    kinds = [errors.RequestError, *errors.RequestError.__subclasses__()]
+    kinds: list[type[errors.RequestError]] = [
+        errors.RequestError,
+        *errors.RequestError.__subclasses__(),
+    ]
     content = {problems.MEDIA_TYPE: {"schema": TypeAdapter(problems.Problem).json_schema()}}
 
     def meaning(status: int) -> str:

@@ -74,7 +74,7 @@ def _gif(frames: Sequence[Pixels], fps: float) -> Iterator[bytes]:
         indexed = Image.fromarray(frame[..., :3]).quantize(palette=palette)
         if clear:
             indexed.paste(_CLEAR, mask=Image.fromarray(frame[..., 3] < 128))
-        yield b"".join(GifImagePlugin.getdata(indexed, duration=10 * delay, **clear))
+        yield b"".join(GifImagePlugin.getdata(indexed, (0, 0), duration=10 * delay, **clear))
     yield b";"
 
 

@@ -96,6 +96,12 @@ class Photo:
         """Every pixel: RGBA if any is transparent, else RGB."""
         return self._read((0, 0, self.longest_side, self.longest_side), 1, keep_alpha=True)[0]
 
+    def alpha(self, patch: Patch) -> Pixels:
+        """The alpha band of a patch of a photo with transparency."""
+        height, width = (side * patch.reduction for side in patch.pixels.shape[:2])
+        box = (patch.x0, patch.y0, patch.x0 + width, patch.y0 + height)
+        return self._read(box, patch.reduction, keep_alpha=True)[0][..., 3]
+
     def release(self) -> None:
         """Free the decoded picture. A later read decodes it again."""
         self._decoded = None
