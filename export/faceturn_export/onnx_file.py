@@ -16,6 +16,17 @@ SMALLEST_HALVED = 64
 WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 
 
+class _Holder(nn.Module):
+    """The exporter fails on a top-level layer named like its own attributes, such as `code`."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: Tensor) -> Any:
+        return self.network(*inputs)
+
+
 def write_onnx(
     network: nn.Module,
     inputs: Mapping[str, Tensor],
@@ -29,20 +40,16 @@ def write_onnx(
     Constants are stored as float16 where nothing is lost, and with `round_weights` so is every
     layer's weight. Others, such as sampling grids, need their precision.
     """
-    batch = torch.export.Dim("batch")
-    examples = tuple(inputs.values())
-    shapes = torch.export.ShapesCollection()
-    for example in examples:
-        shapes[example] = {0: batch}
+    batch = {0: torch.export.Dim("batch")}
     with warnings.catch_warnings():
         # The exporter warns of its own internals, and that the inputs share their batch axis.
         warnings.filterwarnings("ignore", ".*(LeafSpec|The axis name)")
         program = torch.onnx.export(
-            network.eval(),
-            examples,
+            _Holder(network).eval(),
+            tuple(inputs.values()),
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_shapes=shapes.dynamic_shapes(network, examples),
+            dynamic_shapes=((batch,) * len(inputs),),
             opset_version=OPSET,
             verbose=False,
         )

@@ -11,11 +11,11 @@ from faceturn_export.onnx_file import write_onnx
 class Shifter(nn.Module):
     def __init__(self):
         super().__init__()
-        self.flow = nn.Conv2d(8, 2, 3, padding=1)
+        self.code = nn.Conv2d(8, 2, 3, padding=1)
         self.register_buffer("grid", torch.rand(1, 2, 8, 8) * 1000)
 
     def forward(self, features, gain):
-        return self.flow(features) * gain[:, :, None, None], self.grid * gain[:, :, None, None]
+        return self.code(features) * gain[:, :, None, None], self.grid * gain[:, :, None, None]
 
 
 def test_weights_are_halved_but_grids_stay_exact_and_no_path_is_kept(tmp_path):
