@@ -181,7 +181,9 @@ def _outer_vertices(skin: Floats, face: Floats) -> tuple[Indices, Indices]:
     for among in (on_midline, ~on_midline):
         while (distance * among).max() > 0.8:
             taken.append(int((distance * among).argmax()))
-            distance = np.minimum(distance, np.linalg.norm(skin - skin[taken[-1]], axis=1) / spacing)
+            distance = np.minimum(
+                distance, np.linalg.norm(skin - skin[taken[-1]], axis=1) / spacing
+            )
     twins = KDTree(skin).query(skin[taken] * FLIP)[1]
     outer = np.unique(np.concatenate([taken, twins]))
     return outer, KDTree(skin[outer]).query(skin[outer] * FLIP)[1]

@@ -15,6 +15,7 @@ LAYERS = 4
 FIELD_CHANNELS = 19
 NUDGES, VOTES, GAIN, MIRROR_GAIN = 0, 8, 13, 16  # where each group starts
 FLOOR = 0.002  # the share of a layer that the guide rules out, which a generator may still raise
+UNKNOWN_PAINT = 20.0  # how far paint outweighs the layers where the source has nothing to give
 FINEST_SURFACE = 1024
 
 
@@ -119,7 +120,7 @@ def _blend(
             cover, mirrored, body = head[COVER, x], head[MIRRORED, x], back[BODY, x]
             shares[0], shares[1] = cover * (1 - mirrored), cover * mirrored
             shares[2], shares[3] = (1 - cover) * body, (1 - cover) * (1 - body)
-            shares[4] = 20 * head[UNKNOWN, x]
+            shares[4] = UNKNOWN_PAINT * head[UNKNOWN, x]
             total = 0.0
             for layer in range(LAYERS + 1):
                 shares[layer] = (shares[layer] + FLOOR) * field[VOTES + layer, x]

@@ -81,7 +81,11 @@ def _soften(square: Pixels, corners: Floats) -> Pixels:
     size = len(square)
     centres = np.arange(size, dtype=np.float32)[:, None] + 0.5
     beyond = np.maximum(corners[0] - centres, centres - corners[1])
-    across, down = ramp(beyond.T, 0, size / 16).astype(np.float32)
-    share = np.maximum(across, down[:, None])
-    small = cv2.GaussianBlur(cv2.resize(square, (64, 64)), (0, 0), 2.0)
-    return cv2.blendLinear(cv2.resize(small, (size, size)), square, share, 1 - share)
+    small = cv2.resize(square, (32, 32), interpolation=cv2.INTER_AREA)
+    for sigma, start, end in ((0.7, 0, 0.04), (2.5, 0.02, 0.09), (7.0, 0.05, 0.16)):
+        across, down = ramp(beyond.T / size, start, end).astype(np.float32)
+        share = np.maximum(across, down[:, None])
+        if share.any():
+            blurred = cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma), (size, size))
+            square = cv2.blendLinear(blurred, square, share, 1 - share)
+    return square

@@ -17,6 +17,7 @@ from faceturn.geometry.raster import rasterise, vertex_normals
 from faceturn.geometry.retarget import Target
 
 GRID = 128  # the side of the maps that geometry and generators work on
+NOSE = np.array([0.0, -1.0, -10.0])
 THICKEST_HAIR = 6.0  # cm
 HAIR_RAYS = np.radians(np.linspace(-125, 125, 36))  # clockwise from the crown
 
@@ -48,19 +49,21 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     bald = np.vstack([head.face, bald[MESH_POINTS:] + model.spread @ rest])
     bald_at_rest = _pose_shell(head, bald, head.pose)
     on_face = np.maximum(model.ear, (model.hair < 0.5) * (model.rigidity > 0.97))
-    values = np.column_stack([on_face, model.rigidity])
-    (face_cover, skull), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
+    values = np.column_stack([on_face, np.arange(len(bald)) < MESH_POINTS])
+    (face_cover, mesh), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
     face_cover = (face_cover > 0.5).astype(np.float32)
     matte = cv2.resize(matte, (GRID, GRID), interpolation=cv2.INTER_AREA)
-    person = np.maximum(matte, cv2.erode((skull > 0.9).astype(np.float32), np.ones((5, 5))))
+    person = np.maximum(matte, cv2.erode((mesh > 0.9).astype(np.float32), np.ones((3, 3))))
 
     outward = bald - SKULL_CENTRE
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
     thickness = _hair_thickness(head, bald_at_rest, outward, person)
     shell = bald + outward * (thickness * model.hair)[:, None]
     at_rest = _pose_shell(head, shell, head.pose)
-    seen = _seen(at_rest, head.scale, person)
-    return Proxy(head, shell, at_rest, seen, _texture(shell, at_rest, seen), face_cover, person)
+    normals = vertex_normals(at_rest, model.triangles)
+    seen = np.clip(-normals[:, 2], 0, 1) * _in_view(at_rest, head.scale, person)
+    texture = _texture(head, shell, at_rest, normals, seen)
+    return Proxy(head, shell, at_rest, seen, texture, face_cover, person)
 
 
 def sample(picture: Floats, points: Floats) -> Floats:
@@ -106,28 +109,46 @@ def _hair_thickness(head: Head, bald: Floats, outward: Floats, person: Floats) -
     near, twin = (np.exp(14 * (outward @ (outward[rim] * side).T - 1)) for side in (1, FLIP))
     weights = (near + 0.3 * twin + 1e-3) * trust
     thickness = weights @ measured / weights.sum(1)
-    # Hair covers the ears before it adds to them.
-    return thickness + (1 - model.ear) * ramp(thickness, 0.5, 2.0) * 0.4
+    # Hair fills in around the ears before it adds to them.
+    ear_height = model.ear * np.maximum(np.abs(model.mean[:, 0]) - 7.2, 0)
+    thickness += ramp(thickness, 0.4, 1.6) * (0.4 - 0.8 * ear_height)
+    # A flatter back of the head needs less of what a frontal photo does not show.
+    unseen = ramp(outward[:, 2], 0.1, 0.8) * ramp(abs(head.pose.yaw), 45, 15)
+    return thickness - unseen * (0.8 + 0.4 * thickness)
 
 
-def _seen(at_rest: Floats, scale: float, person: Floats) -> Floats:
+def _in_view(at_rest: Floats, scale: float, person: Floats) -> Floats:
+    """V: 0 where a vertex lies behind another part of the head, or off the person."""
     model = head_model()
-    facing = -vertex_normals(at_rest, model.triangles)[:, 2]
     _, depth = rasterise(at_rest, model.triangles, at_rest[:, :0], GRID)
     farthest = cv2.dilate(np.minimum(depth, 1e4), np.ones((2, 2)))
     behind = (at_rest[:, 2] - sample(farthest, at_rest)) / scale
-    on_person = sample(cv2.erode(person, np.ones((3, 3))), at_rest)
+    on_person = sample(cv2.erode(person, np.ones((5, 5))), at_rest)
     on_person[:MESH_POINTS] = 1
-    return np.clip(facing, 0, 1) * ramp(behind, 1.6, 0.6) * ramp(on_person, 0.4, 0.8)
+    return ramp(behind, 1.6, 0.6) * ramp(on_person, 0.4, 0.8)
 
 
-def _texture(shell: Floats, at_rest: Floats, seen: Floats) -> Floats:
-    """Hidden hair and neck borrow from the nearest that shows, never from the face or an ear."""
-    ear = head_model().ear[MESH_POINTS:]
-    shell, own, seen = shell[MESH_POINTS:], at_rest[MESH_POINTS:, :2], seen[MESH_POINTS:]
-    hidden = np.flatnonzero(seen < 0.15)
-    cost = cdist(shell[hidden], shell) + 100 * (seen < 0.15) + 2.0 * np.abs(ear[hidden, None] - ear)
-    weights = np.exp(2.0 * (cost.min(1, keepdims=True) - cost))
-    texture = at_rest[:, :2].copy()
-    texture[MESH_POINTS + hidden] = weights @ own / weights.sum(1, keepdims=True)
+def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: Floats) -> Floats:
+    """Hidden hair, ears and neck borrow from the nearest of their own kind that shows."""
+    model, texture = head_model(), at_rest[:, :2].copy()
+    # The mesh's outline strays past the face's, so what is seen edge on is read a little inward.
+    outer_face = ramp(np.linalg.norm(shell[:MESH_POINTS] - NOSE, axis=1), 5.5, 7.5)
+    outline = np.maximum(
+        outer_face,
+        ramp(abs(head.pose.yaw), 40, 65) * ramp(np.abs(shell[:MESH_POINTS, 0]), 1.5, 0.5),
+    )
+    grazing = outline * ramp(seen[:MESH_POINTS], 0.55, 0.15)
+    texture[:MESH_POINTS] -= normals[:MESH_POINTS, :2] * (0.3 * head.scale * grazing)[:, None]
+
+    kind = np.column_stack([2 * model.ear, 4 * ramp(model.mean[:, 1], 0, 2.5)])
+    places = np.hstack([shell, kind])
+    outer = np.arange(len(shell)) >= MESH_POINTS
+    hidden = np.flatnonzero(outer & (seen < 0.15))
+    shown = np.flatnonzero(
+        np.where(outer, seen >= 0.15, np.pad(outer_face, (0, outer.sum())) > 0.9)
+    )
+    cost = cdist(places[hidden], places[shown])
+    cost += ~outer[shown] * (0.5 + 8 * model.hair[hidden, None] + 8 * (seen[shown] < 0.05))
+    weights = np.exp(1.3 * (cost.min(1, keepdims=True) - cost))
+    texture[hidden] = weights @ texture[shown] / weights.sum(1, keepdims=True)
     return texture

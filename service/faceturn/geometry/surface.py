@@ -5,10 +5,11 @@ from functools import cache
 
 import cv2
 import numpy as np
+from scipy.sparse import csr_array
 
 from faceturn.arrays import Floats, Indices
 from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import EYES, INNER_LIPS, OPENINGS
+from faceturn.geometry.parts import EYES, INNER_LIPS, MESH_POINTS, OPENINGS
 from faceturn.geometry.proxy import GRID, Proxy
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.raster import rasterise, vertex_normals
@@ -54,17 +55,18 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     facing = np.clip(-vertex_normals(posed, model.triangles)[:, 2], 0, 1)
     turned = ramp(head.pose.turn_to(target.pose), 0, 12)
     own = proxy.at_rest[:, :2]
-    texture = own + turned * (proxy.texture - own)
     seen = np.minimum((proxy.seen + 0.02) / (facing + 0.02), 1)
+    texture = own + turned * (proxy.texture - own)
+    relaxed = own + turned * (_relaxed(proxy, posed, facing, seen) - own)
     seen = 1 + turned * (seen - 1)
     advantage = proxy.seen[model.mirror] - proxy.seen
-    mirrored = _smoothed(ramp(seen, 0.6, 0.25) * ramp(advantage, 0.05, 0.3))
+    mirrored = _smoothed(ramp(seen, 0.75, 0.3) * ramp(advantage, 0.05, 0.3))
     # At the crown the shell gives way to the surround, which has the hair's real outline.
     crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
     cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
 
     values = np.zeros((len(copies), SURFACE_CHANNELS), np.float32)
-    values[:, FLOW] = texture[copies]
+    values[:, FLOW] = relaxed[copies]
     values[:, COVER], values[:, MIRRORED] = cover[copies], mirrored[copies]
     values[:, SEEN], values[:, FACING] = seen[copies], facing[copies]
     values[:, MIRROR_FLOW] = texture[model.mirror[copies]]
@@ -94,12 +96,45 @@ def _eyeballs(proxy: Proxy, target: Target) -> Floats:
     return head.project(points.reshape(-1, 3))[:, :2]
 
 
+def _relaxed(proxy: Proxy, posed: Floats, facing: Floats, seen: Floats) -> Floats:
+    """Let hair and plain skin slide, so that a wide band shares the stretch of a thin rim.
+
+    What the source shows well holds its place, and so do the ears and the new outline.
+    """
+    model, (starts, ends) = head_model(), _edges()
+    firmness = np.where(model.ear > 0, 0.3, 1 - 0.97 * model.hair) * (0.01 + ramp(seen, 0.35, 0.9))
+    firmness += 3 * ramp(facing, 0.25, 0.05) + ramp(model.rigidity, 0.3, 0) + 30 * _features()
+    lengths = np.linalg.norm(posed[starts, :2] - posed[ends, :2], axis=1) / proxy.head.scale
+    ties = 0.3 / (lengths + 0.3) ** 2 * (np.minimum(facing[starts], facing[ends]) * 5).clip(0, 1)
+    links = csr_array((ties, ends, np.searchsorted(starts, np.arange(len(posed) + 1))))
+    total = (np.bincount(starts, ties) + firmness)[:, None]
+    flow = proxy.texture - posed[:, :2]
+    held = flow * firmness[:, None]
+    for _ in range(20):
+        flow = (links @ flow + held) / total
+    return posed[:, :2] + flow
+
+
+@cache
+def _features() -> Floats:
+    """V: 1 on the middle of the face, where nothing may slide."""
+    mean = head_model().mean
+    return ramp(mean[:, 2], -5.0, -6.5) * (np.arange(len(mean)) < MESH_POINTS)
+
+
 def _smoothed(values: Floats) -> Floats:
-    triangles = head_model().triangles
-    corners = triangles.ravel()
+    starts, ends = _edges()
     for _ in range(3):
-        values = np.bincount(corners, np.repeat(values[triangles].mean(1), 3)) / np.bincount(corners)
+        values = (values + 2 * np.bincount(starts, values[ends]) / np.bincount(starts)) / 3
     return values
+
+
+@cache
+def _edges() -> Indices:
+    """2 x E: every edge both ways, in the order of their starts."""
+    triangles = head_model().triangles
+    pairs = np.stack([triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()])
+    return np.unique(np.hstack([pairs, pairs[::-1]]), axis=1).astype(np.intp)
 
 
 @cache

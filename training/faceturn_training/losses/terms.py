@@ -1,0 +1,55 @@
+"""The loss terms. A `mask` is N x 1 x n x n, of any n, and weights each place."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """The mean over all places, so that a small mask makes a small loss."""
+    method = "area" if mask.shape[-1] % values.shape[-1] == 0 else "bilinear"
+    weights = F.interpolate(mask, values.shape[2:], mode=method)
+    return (values.mean(1, keepdim=True).float() * weights).mean()
+
+
+def content(made: list[Tensor], real: list[Tensor], mask: Tensor) -> Tensor:
+    """Phi of PFA-GAN's eq. 3 and 8: L1 between feature maps, each over its own usual size."""
+    pairs = zip(made, real, strict=True)
+    terms = [masked_mean((a - b).abs(), mask) / b.abs().mean().float() for a, b in pairs]
+    return torch.stack(terms).mean()
+
+
+def multi_scale_pixel(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
+    """DGPR's eq. 14: L1 at 128, 64 and 32 px. Two photos never line up to the finest pixel."""
+    difference, terms = made - real, []
+    for _ in range(3):
+        difference = F.avg_pool2d(difference, 2)
+        terms.append(masked_mean(difference.abs(), mask))
+    return torch.stack(terms).mean()
+
+
+def identity(made: Tensor, real: Tensor, weights: Tensor) -> Tensor:
+    """DGPR's eq. 13: the squared distance between a recogniser's embeddings."""
+    return ((made - real).square().sum(1) * weights).mean()
+
+
+def smoothing(maps: Tensor) -> Tensor:
+    """DGPR's eq. 8, as a mean: squared differences between neighbours."""
+    return maps.diff(dim=2).square().mean() + maps.diff(dim=3).square().mean()
+
+
+def parameter_norm(parameters: Iterable[Tensor]) -> Tensor:
+    """PFA-GAN's regulariser: the mean L2 norm of an encoder's parameter tensors."""
+    return torch.stack([parameter.norm() for parameter in parameters]).mean()
+
+
+def critic_hinge(real: list[Tensor], made: list[Tensor], mask: Tensor) -> Tensor:
+    pairs = zip(real, made, strict=True)
+    return torch.stack([masked_mean(F.relu(1 - a) + F.relu(1 + b), mask) for a, b in pairs]).mean()
+
+
+def adversarial(made: list[Tensor], mask: Tensor) -> Tensor:
+    """A patch that already passes for real is pushed no further."""
+    return torch.stack([masked_mean(F.softplus(-2 * scores) / 2, mask) for scores in made]).mean()

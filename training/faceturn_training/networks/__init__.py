@@ -1,0 +1,1 @@
+"""The compact, guided networks."""

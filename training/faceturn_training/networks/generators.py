@@ -1,0 +1,146 @@
+"""PFA-GAN's G, and DGPR's G_m and G_t."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from faceturn.geometry.blend import LAYERS
+from faceturn.geometry.surface import COVER, SURFACE_CHANNELS, UNKNOWN
+from faceturn.geometry.surround import SUPPORT
+from faceturn.systems.dgpr import YAWS
+from faceturn_training.networks.blocks import (
+    SLOPE,
+    SelfAttention,
+    StyledBlock,
+    Up,
+    conv,
+    from_bytes,
+    silent,
+)
+from faceturn_training.networks.layers import enlarge, layer_flows, layer_shares, sample_layers
+
+IDENTITY_CODE, POSE_CODE, STYLE = 128, 64, 128
+
+
+def _mapping(code: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(code, STYLE), nn.LeakyReLU(SLOPE), nn.Linear(STYLE, STYLE), nn.LeakyReLU(SLOPE)
+    )
+
+
+class Repairer(nn.Module):
+    """A U-Net from the guide's layers at 128 px to geometry.blend.Repair; at first, no repair."""
+
+    def __init__(self, code: int) -> None:
+        super().__init__()
+        self.mapping = _mapping(code)
+        self.stem = conv(32, 32, 1)
+        self.down64 = nn.Sequential(conv(32, 48, stride=2), conv(48, 48))
+        self.down32 = nn.Sequential(conv(48, 80, stride=2), conv(80, 80))
+        self.down16 = conv(80, 112, stride=2)
+        self.down8 = conv(112, 128, stride=2)
+        self.attention = SelfAttention(112)
+        self.block8 = StyledBlock(128, STYLE)
+        self.block16 = StyledBlock(112, STYLE)
+        self.block32 = StyledBlock(80, STYLE)
+        self.up16, self.up32 = Up(128, 112), Up(112, 80)
+        self.up64, self.up128 = Up(80, 48), Up(48, 32)
+        self.refine64 = conv(48, 48)
+        self.nudges = silent(48, 2 * LAYERS, 3)
+        self.fields = silent(32, LAYERS + 1 + 6)
+        self.paint = silent(32, 3 * 4)
+
+    def forward(
+        self,
+        source: Tensor,
+        maps: Tensor,
+        code: Tensor,
+        addition: Tensor | None = None,
+        sight: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """`addition` joins the warped picture. `sight`, N x 1 x 1 x 1, is 0 to blank the layers."""
+        surface, surround = maps[:, :SURFACE_CHANNELS], maps[:, SURFACE_CHANNELS:]
+        flows, shares = layer_flows(surface, surround), layer_shares(surface, surround)
+        layers = sample_layers(from_bytes(source) * 2 - 1, flows, "bilinear")
+        if sight is not None:
+            layers = layers * sight[..., None]
+        warped = (layers * shares[:, None]).sum(2)
+        seen = warped if addition is None else warped + addition
+        hints = [flows * 6, shares, surface[:, UNKNOWN:], surround[:, SUPPORT, None]]
+        x = torch.cat([seen, layers.flatten(1, 2), *hints], 1)
+        if x.is_cuda:
+            x = x.contiguous(memory_format=torch.channels_last)
+
+        style = self.mapping(code)
+        x128 = self.stem(x)
+        x64 = self.down64(x128)
+        x32 = self.down32(x64)
+        x16 = self.attention(self.down16(x32))
+        x = self.block8(self.down8(x16), style)
+        x = self.block16(self.up16(x, x16), style)
+        x = self.block32(self.up32(x, x32), style)
+        x64 = self.refine64(self.up64(x, x64))
+        x = self.up128(x64, x128)
+
+        nudges = enlarge(0.12 * torch.tanh(self.nudges(x64).float().contiguous() / 10), x.shape[-1])
+        votes, gains = self.fields(x).float().contiguous().split([LAYERS + 1, 6], 1)
+        factors = torch.cat([8 * torch.tanh(votes / 4), torch.tanh(gains / 3)], 1).exp()
+        # Paint starts from the warp's colours, but for the inside of a mouth that was shut.
+        base = enlarge(warped * (1 - surface[:, UNKNOWN, None] * surface[:, COVER, None]), 256)
+        paint = (base + F.pixel_shuffle(self.paint(x).float().contiguous(), 2) + 1) / 2
+        return torch.cat([nudges, factors], 1), paint
+
+
+class Generator(nn.Module):
+    """G(a, p, guide)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.repairer = Repairer(IDENTITY_CODE + POSE_CODE)
+
+    def forward(
+        self,
+        source: Tensor,
+        maps: Tensor,
+        identity: Tensor,
+        pose: Tensor,
+        sight: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        return self.repairer(source, maps, torch.cat([identity, pose], 1), sight=sight)
+
+
+class SketchGenerator(nn.Module):
+    """G_m: the warp's sketch, N x 1 x 256 x 256, and a pose code -> the sketch of the real view."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mapping = _mapping(len(YAWS))
+        self.stem = conv(16, 32)
+        self.down32, self.down16 = conv(32, 48, stride=2), conv(48, 64, stride=2)
+        self.blocks = nn.ModuleList(StyledBlock(64, STYLE) for _ in range(3))
+        self.up32, self.up64 = Up(64, 48), Up(48, 32)
+        self.out = silent(32, 16, 3)
+
+    def forward(self, sketch: Tensor, code: Tensor) -> Tensor:
+        style = self.mapping(code)
+        x64 = self.stem(F.pixel_unshuffle(1 - sketch, 4) * 2)
+        x32 = self.down32(x64)
+        x = self.down16(x32)
+        for block in self.blocks:
+            x = block(x, style)
+        change = self.out(self.up64(self.up32(x, x32), x64))
+        return sketch + F.pixel_shuffle(change.float(), 4) / 2
+
+
+class FaceGenerator(nn.Module):
+    """G_t(x + beta m_f)."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.beta = nn.Parameter(torch.tensor(1.0))
+        self.repairer = Repairer(len(YAWS))
+
+    def forward(
+        self, source: Tensor, maps: Tensor, sketch: Tensor, code: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        return self.repairer(source, maps, code, self.beta * (F.avg_pool2d(sketch, 2) - 1))

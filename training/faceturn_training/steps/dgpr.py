@@ -1,0 +1,113 @@
+"""DGPR: a sketch generator and a face generator, each with a critic that also reads the pose."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from faceturn.geometry.drawing import sketch
+from faceturn.geometry.guide import CANVAS
+from faceturn.runtime.bundle import PoseRange
+from faceturn.systems.dgpr import YAWS, pose_code, warped_sketch
+from faceturn_training.data.lessons import Lesson, Lessons
+from faceturn_training.data.stream import Arrays, Batch, Course, half
+from faceturn_training.losses import terms
+from faceturn_training.networks.critics import Critic
+from faceturn_training.networks.generators import FaceGenerator, SketchGenerator
+from faceturn_training.recipe import Graph
+from faceturn_training.steps.guided import (
+    JUDGED_WIDTHS,
+    REPAIR,
+    GuidedRecipe,
+    Settings,
+    example_guide,
+)
+
+POSE_WEIGHT = 0.002  # the guide sets the pose, so the classifiers only confirm it
+SKETCH_ADVERSARIAL, SKETCH_SMOOTHING = 0.03, 0.01
+
+
+@dataclass(frozen=True)
+class DgprPreset(Settings):
+    to_front: float = 0.8
+    widest: float = 100.0
+    pairs: float = 0.55
+    turn_backs: float = 0.25
+    free: float = 0.2
+
+    def build(self, device: torch.device, training: bool) -> "DgprRecipe":
+        generators = {"sketch_generator": SketchGenerator(), "face_generator": FaceGenerator()}
+        critics = {"sketch": Critic(1, (), len(YAWS)), "face": Critic(3, JUDGED_WIDTHS, len(YAWS))}
+        return DgprRecipe(self, generators, critics, device, training)
+
+
+class DgprRecipe(GuidedRecipe):
+    def courses(self, lessons: Lessons) -> list[Course]:
+        odds = [self.settings.pairs, self.settings.turn_backs, self.settings.free]
+        return [Course([lessons.pair, lessons.turn_back, lessons.free], odds, _sketches)]
+
+    def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self._draw(generators, batch)[1]
+
+    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
+        _, batch = drawn
+        with self.autocast():
+            made, repair = self._draw(self.generators, batch)
+            verdict = self.critics["sketch"](made, [])
+        judged = self.judge(batch, *repair, torch.ones_like(made[:, :, :1, :1]))
+        real, trust = batch["real_sketch"].float(), batch["trust"].float()
+        wanted = torch.lerp(batch["sketch"].float(), real, trust.amax((2, 3), keepdim=True))
+        sketch_losses = {
+            "sketch": terms.masked_mean(
+                (made - wanted).square(), 0.1 + trust * judged.mask
+            ),  # eq. 6
+            "sketch_adversarial": SKETCH_ADVERSARIAL
+            * terms.adversarial(verdict.scores, judged.mask),
+            "sketch_smoothing": SKETCH_SMOOTHING * terms.smoothing(made),
+            "pose": POSE_WEIGHT * _pose_loss([verdict.pose, judged.pose], batch["code"]),
+        }
+        losses = self.descend("generators", judged.losses | sketch_losses)
+
+        face, face_pose = self.critic_loss("face", judged.pictures, judged.features, judged.mask)
+        sketches = torch.cat([real, made.detach()])
+        lines, lines_pose = self.critic_loss("sketch", sketches, [], judged.mask)
+        read = 0.02 * _pose_loss([face_pose, lines_pose], batch["real_code"])
+        critics = {"critic": face, "sketch_critic": lines, "classifier": read}
+        return losses | self.descend("critics", critics)
+
+    def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
+        drawn = {
+            "sketch": torch.ones(1, 1, CANVAS, CANVAS),
+            "code": torch.tensor(pose_code(0))[None],
+        }
+        return {
+            "sketch_generator": Graph(generators["sketch_generator"], drawn, ["turned"]),
+            "face_generator": Graph(generators["face_generator"], example_guide() | drawn, REPAIR),
+        }
+
+    def manifest(self) -> dict[str, Any]:
+        return {"system": "dgpr", "pose_range": PoseRange(turn=self.settings.widest + 10)}
+
+    def _draw(
+        self, generators: nn.ModuleDict, batch: Batch
+    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+        made = generators["sketch_generator"](batch["sketch"].float(), batch["code"])
+        # G_t's losses would turn the sketch into a private code, no longer a drawing.
+        guide = batch["small"], batch["maps"].float()
+        return made, generators["face_generator"](*guide, made.detach(), batch["code"])
+
+
+def _pose_loss(readings: list[Tensor | None], code: Tensor) -> Tensor:
+    """Eq. 10 and 11."""
+    return torch.stack([F.cross_entropy(each, code) for each in readings if each is not None]).sum()
+
+
+def _sketches(lesson: Lesson) -> Arrays:
+    return {
+        "sketch": half(warped_sketch(lesson.source.pixels, lesson.guide)),
+        "real_sketch": half(sketch(lesson.real.pixels)[None]),
+        "code": pose_code(lesson.target.pose.yaw),
+        "real_code": pose_code(lesson.real.head.pose.yaw),
+    }

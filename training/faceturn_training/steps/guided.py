@@ -1,0 +1,227 @@
+"""What PFA-GAN and DGPR share in their guided forms: judging a repaired picture."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from faceturn.arrays import Pixels
+from faceturn.geometry.blend import GAIN, LAYERS, VOTES
+from faceturn.geometry.guide import MAP_CHANNELS
+from faceturn.geometry.proxy import GRID
+from faceturn.geometry.surface import COVER, OPENING, SEEN, SURFACE_CHANNELS, UNKNOWN
+from faceturn.geometry.surround import BODY, SUPPORT
+from faceturn_training.data.lessons import Lessons
+from faceturn_training.data.prepared import Prepared
+from faceturn_training.data.stream import Batch, Course, stream
+from faceturn_training.losses import terms
+from faceturn_training.losses.features import ContentFeatures
+from faceturn_training.losses.identity import Recogniser, chips
+from faceturn_training.networks.blocks import from_bytes
+from faceturn_training.networks.critics import Critic, high_pass
+from faceturn_training.networks.layers import bare_warp, blend
+from faceturn_training.recipe import Recipe
+
+JUDGED_MAPS = slice(1, 3)  # of the content network; deeper ones see the whole head
+JUDGED_WIDTHS = (64, 128)
+PREVIEW_COLUMNS = 12
+REPAIR = ["fields", "paint"]
+Module = TypeVar("Module", bound=nn.Module)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What `--set` can change. docs/training.md says what each value does."""
+
+    batch: int = 8
+    rate: float = 6e-4
+    critic_rate: float = 1.0
+    ema_images: float = 20_000
+    echo: int = 1
+    backgrounds: str = ""
+    to_front: float = 0.3
+    widest: float = 70.0
+    pairs: float = 0.45
+    turn_backs: float = 0.25
+    free: float = 0.3
+    content: float = 1.0
+    pixel: float = 3.0
+    identity: float = 0.6
+    adversarial: float = 0.25
+    detail: float = 8.0
+    anchor: float = 1.5
+    restraint: float = 1.0
+
+
+@dataclass(frozen=True)
+class Judged:
+    """The generator's losses on a batch, and what the critic's step needs of it."""
+
+    losses: dict[str, Tensor]
+    pose: Tensor | None  # the critic's reading of the results' poses
+    pictures: Tensor  # the real ones, then the results
+    features: list[Tensor]
+    mask: Tensor
+
+
+class GuidedRecipe(Recipe):
+    def __init__(
+        self,
+        settings: Settings,
+        generators: dict[str, nn.Module],
+        critics: dict[str, Critic],
+        device: torch.device,
+        training: bool,
+    ) -> None:
+        self.settings, self.device = settings, device
+        self.generators = self._placed(nn.ModuleDict(generators))
+        self.critics = self._placed(nn.ModuleDict(critics))
+        rates = {"generators": settings.rate, "critics": settings.rate * settings.critic_rate}
+        self.optimisers = {
+            name: torch.optim.Adam(
+                getattr(self, name).parameters(), rate, (0.5, 0.99), fused=device.type == "cuda"
+            )
+            for name, rate in rates.items()
+        }
+        if training:
+            self._features = self._placed(ContentFeatures())
+            self._recogniser = self._placed(Recogniser())
+
+    @abstractmethod
+    def courses(self, lessons: Lessons) -> list[Course]:
+        """Each step draws its batch from one of these."""
+
+    @abstractmethod
+    def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The fields and paint of a batch, as they are served."""
+
+    def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
+        courses, settings = self.courses(self._lessons(data)), self.settings
+        return stream(courses, settings.batch, settings.echo, seed, workers, self.device)
+
+    def preview(self, generators: nn.ModuleDict, data: Prepared) -> Pixels:
+        """Rows: the source, the bare warp, the result, and the truth where there is one."""
+        rng, courses = np.random.default_rng(0), self.courses(self._lessons(data))
+        blocks = []
+        for course in courses:
+            drawn = course.batch(rng, min(PREVIEW_COLUMNS // len(courses), self.settings.batch))
+            batch = {name: rows.to(self.device) for name, rows in drawn.items()}
+            guide = _guide(batch)
+            made = blend(*guide, *self.repair(generators, batch)).picture
+            truth = from_bytes(batch["real"]) * batch["trust"].amax((2, 3), keepdim=True)
+            blocks.append(torch.cat([guide[0], bare_warp(*guide), made, truth], 2))
+        grid = torch.cat(blocks).permute(2, 0, 3, 1).flatten(1, 2)
+        return (grid.clamp(0, 1) * 255).byte().cpu().numpy()
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda")
+
+    def judge(self, batch: Batch, fields: Tensor, paint: Tensor, sight: Tensor) -> Judged:
+        """`sight`, N x 1 x 1 x 1, is 0 where the generator drew blind: only its paint counts."""
+        weights, guide = self.settings, _guide(batch)
+        maps, real = batch["maps"].float(), from_bytes(batch["real"])
+        surround = maps[:, SURFACE_CHANNELS:]
+        cover, support = maps[:, COVER, None], surround[:, SUPPORT, None]
+        blended = blend(*guide, fields, paint)
+        made = torch.lerp(paint, blended.picture, sight)
+        with torch.no_grad():
+            warp = bare_warp(*guide)
+            person = torch.maximum(cover, surround[:, BODY, None] * 0.6)
+            around = F.max_pool2d(person, 9, 1, 4) * 0.7 + 0.3
+            inner = F.max_pool2d(maps[:, OPENING, None].abs(), 5, 1, 2)
+            judged = torch.lerp(0.2 * cover, support * around * (1 + 2 * inner), sight)
+            trust = batch["trust"].float()
+            trusted = judged * trust
+            # The source's own pixels are right wherever it saw the head well, and far from it.
+            shown = cover * (maps[:, SEEN, None] * 2.5 - 1.25).clamp(0, 1)
+            shown = -F.max_pool2d(-shown * (1 - maps[:, UNKNOWN, None]), 5, 1, 2) * sight
+            clear = 1 - F.max_pool2d(cover, 13, 1, 6)
+            held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
+            # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
+            shift = torch.randn(len(real), 1, 2, device=real.device) * 1.5
+            real_chips = chips(real, batch["real_landmarks"] + shift)
+            has_truth = trust.amax((1, 2, 3))
+        made_chips = chips(made, batch["landmarks"] + shift)
+
+        with self.autocast():
+            with torch.no_grad():
+                real_maps = self._features(real)
+                real_identity, real_parts = self._recogniser(real_chips)
+            made_maps = self._features(made)
+            made_identity, made_parts = self._recogniser(made_chips)
+            verdict = self.critics["face"](made, made_maps[JUDGED_MAPS])
+
+        likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
+        chip_mask = (has_truth * sight.flatten())[:, None, None, None]
+        nudges, gains = fields[:, :VOTES], fields[:, GAIN:].log()
+        redrawn = blended.shares[:, LAYERS, None]
+        losses = {
+            "content": weights.content * terms.content(made_maps, real_maps, trusted),
+            "parts": weights.content
+            * 0.3
+            * terms.content(made_parts[:3], real_parts[:3], chip_mask),
+            "pixel": weights.pixel * terms.multi_scale_pixel(made, real, trusted),
+            "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
+            "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
+            "detail": weights.detail * terms.masked_mean(high_pass(made - warp).abs(), shown),
+            "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
+            "restraint": weights.restraint
+            * (
+                terms.masked_mean(
+                    redrawn, (0.02 + 0.3 * shown) * sight * (1 - maps[:, UNKNOWN, None])
+                )
+                + 10 * terms.masked_mean(nudges[:, :2].abs(), shown)
+                + 1000 * terms.smoothing(nudges)
+                + 2 * terms.smoothing(gains)
+                + 10 * F.relu((paint - 0.5).abs() - 0.5).square().mean()
+            ),
+        }
+        pairs = zip(real_maps[JUDGED_MAPS], made_maps[JUDGED_MAPS], strict=True)
+        features = [torch.cat([a, b.detach()]) for a, b in pairs]
+        return Judged(losses, verdict.pose, torch.cat([real, made.detach()]), features, judged)
+
+    def critic_loss(
+        self, name: str, pictures: Tensor, features: list[Tensor], mask: Tensor
+    ) -> tuple[Tensor, Tensor | None]:
+        """From real pictures followed by as many made ones; also the real ones' poses as read."""
+        with self.autocast():
+            verdict = self.critics[name](pictures, features)
+        count = len(mask)
+        real, made = [s[:count] for s in verdict.scores], [s[count:] for s in verdict.scores]
+        poses = None if verdict.pose is None else verdict.pose[:count]
+        return terms.critic_hinge(real, made, mask), poses
+
+    def descend(self, name: str, losses: dict[str, Tensor]) -> dict[str, Tensor]:
+        """One step of the generators or the critics, and of nothing else."""
+        parameters = list(getattr(self, name).parameters())
+        self.optimisers[name].zero_grad()
+        torch.stack(list(losses.values())).sum().backward(inputs=parameters)
+        nn.utils.clip_grad_norm_(parameters, 2.0)
+        self.optimisers[name].step()
+        return {key: loss.detach() for key, loss in losses.items()}
+
+    def _lessons(self, data: Prepared) -> Lessons:
+        return Lessons(
+            data, self.settings.backgrounds, self.settings.to_front, self.settings.widest
+        )
+
+    def _placed(self, module: Module) -> Module:
+        return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def example_guide() -> dict[str, Tensor]:
+    """Inputs of the right kind for tracing and checking a generator."""
+    random = torch.Generator().manual_seed(0)
+    coarse = torch.rand(1, 3, 8, 8, generator=random)
+    source = F.interpolate(coarse, size=GRID, mode="bilinear").permute(0, 2, 3, 1)
+    return {"source": (source * 255).byte(), "maps": torch.zeros(1, MAP_CHANNELS, GRID, GRID)}
+
+
+def _guide(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    source = from_bytes(batch["source"]).contiguous()
+    return source, batch["surface"].float(), batch["maps"][:, SURFACE_CHANNELS:].float()

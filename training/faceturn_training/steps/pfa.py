@@ -1,0 +1,96 @@
+"""PFA-GAN: two encoders, a generator and a critic, trained by two sub-paths."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from faceturn.geometry.drawing import landmark_drawing
+from faceturn.runtime.bundle import PoseRange
+from faceturn_training.data.lessons import Lesson, Lessons
+from faceturn_training.data.stream import Arrays, Batch, Course
+from faceturn_training.losses import terms
+from faceturn_training.networks.blocks import Encoder
+from faceturn_training.networks.critics import Critic
+from faceturn_training.networks.generators import IDENTITY_CODE, POSE_CODE, Generator
+from faceturn_training.recipe import Graph
+from faceturn_training.steps.guided import (
+    JUDGED_WIDTHS,
+    REPAIR,
+    GuidedRecipe,
+    Settings,
+    example_guide,
+)
+
+RECONSTRUCTION, TRANSFORMATION = range(2)
+BLIND_SHARE = 16  # one lesson in so many is drawn without the guide's pictures
+REGULARISER = 0.001
+
+
+@dataclass(frozen=True)
+class PfaPreset(Settings):
+    def build(self, device: torch.device, training: bool) -> "PfaRecipe":
+        generators = {
+            "identity_encoder": Encoder(IDENTITY_CODE),
+            "pose_encoder": Encoder(POSE_CODE),
+            "generator": Generator(),
+        }
+        return PfaRecipe(self, generators, {"face": Critic(3, JUDGED_WIDTHS)}, device, training)
+
+
+class PfaRecipe(GuidedRecipe):
+    def courses(self, lessons: Lessons) -> list[Course]:
+        """Eq. 13: each sub-path is taken with probability one half."""
+        odds = self.settings
+        return [
+            Course([lessons.turn_back, lessons.free], [odds.turn_backs, odds.free * 0.8], _drawing),
+            Course([lessons.pair, lessons.free], [odds.pairs, odds.free * 0.2], _drawing),
+        ]
+
+    def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
+        identity = generators["identity_encoder"](batch["small"])
+        pose = generators["pose_encoder"](batch["drawing"])
+        return generators["generator"](batch["small"], batch["maps"].float(), identity, pose)
+
+    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
+        path, batch = drawn
+        networks = self.generators
+        sight = torch.ones(len(batch["small"]), 1, 1, 1, device=self.device)
+        with self.autocast():
+            with torch.set_grad_enabled(path == TRANSFORMATION):
+                identity = networks["identity_encoder"](batch["small"]).float()
+            with torch.set_grad_enabled(path == RECONSTRUCTION):
+                pose = networks["pose_encoder"](batch["drawing"]).float()
+            # With its layers blanked, G must draw from the codes, which keeps them meaningful.
+            blind = max(len(sight) // BLIND_SHARE, int(len(sight) > 2))
+            sight[:blind] = 0
+            if path == RECONSTRUCTION:
+                identity[:blind].uniform_(-1, 1)
+                batch["trust"][:blind] = 0
+            maps = batch["maps"].float()
+            fields, paint = networks["generator"](batch["small"], maps, identity, pose, sight)
+
+        judged = self.judge(batch, fields, paint, sight)
+        learner = networks["pose_encoder" if path == RECONSTRUCTION else "identity_encoder"]
+        norm = REGULARISER * terms.parameter_norm(learner.parameters())
+        losses = self.descend("generators", judged.losses | {"regulariser": norm})
+        critic, _ = self.critic_loss("face", judged.pictures, judged.features, judged.mask)
+        return losses | self.descend("critics", {"critic": critic})
+
+    def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
+        guide = example_guide()
+        codes = {"identity": torch.zeros(1, IDENTITY_CODE), "pose": torch.zeros(1, POSE_CODE)}
+        picture = guide["source"]
+        return {
+            "identity_encoder": Graph(generators["identity_encoder"], {"source": picture}, ["a"]),
+            "pose_encoder": Graph(generators["pose_encoder"], {"drawing": picture}, ["p"]),
+            "generator": Graph(generators["generator"], guide | codes, REPAIR),
+        }
+
+    def manifest(self) -> dict[str, Any]:
+        return {"system": "pfa", "pose_range": PoseRange(turn=self.settings.widest)}
+
+
+def _drawing(lesson: Lesson) -> Arrays:
+    return {"drawing": landmark_drawing(lesson.target)}
