@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from faceturn.arrays import Floats
 
@@ -21,18 +21,28 @@ class Pose:
 
     def matrix(self) -> Floats:
         """Rotate head axes into picture axes: x right, y down, z away from the camera."""
-        angles = [-self.pitch, -self.yaw, self.roll]
-        return np.asarray(Rotation.from_euler("xyz", angles, degrees=True).as_matrix())
+        nod, turn, roll = np.diag(np.radians([-self.pitch, -self.yaw, self.roll]))
+        return rotation_about(roll) @ rotation_about(turn) @ rotation_about(nod)
 
     @classmethod
     def from_matrix(cls, matrix: Floats) -> "Pose":
         """Of the two readings of a rotation take the more upright, so that yaw can pass 90."""
-        x, y, z = Rotation.from_matrix(matrix).as_euler("xyz", degrees=True, suppress_warnings=True)
-        first = np.array([-y, -x, z])
-        second = (np.array([y, -x, z]) + 360) % 360 - 180
-        return cls(*map(float, min(first, second, key=lambda angles: np.abs(angles[1:]).sum())))
+        sine = np.clip(matrix[2, 0], -1, 1)
+        readings = []
+        for side in (1, -1):
+            yaw = np.arctan2(sine, side * np.sqrt(1 - sine**2))
+            pitch = np.arctan2(-side * matrix[2, 1], side * matrix[2, 2])
+            roll = np.arctan2(side * matrix[1, 0], side * matrix[0, 0])
+            readings.append(np.degrees([yaw, pitch, roll]))
+        return cls(*map(float, min(readings, key=lambda angles: np.abs(angles[1:]).sum())))
 
     def turn_to(self, other: "Pose") -> float:
         """The angle between the two directions that the nose points in, whatever the roll."""
-        first, second = (Pose(pose.yaw, pose.pitch).matrix()[:, 2] for pose in (self, other))
-        return float(np.degrees(np.arccos(np.clip(first @ second, -1, 1))))
+        first, second = np.radians([self.pitch, other.pitch])
+        across = np.cos(np.radians(self.yaw - other.yaw)) * np.cos(first) * np.cos(second)
+        return float(np.degrees(np.arccos(min(across + np.sin(first) * np.sin(second), 1))))
+
+
+def rotation_about(vector: Floats) -> Floats:
+    """The matrix that turns about `vector` by its length in radians."""
+    return cv2.Rodrigues(np.asarray(vector, float))[0]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numba import njit
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head import Head
@@ -54,7 +55,7 @@ class Crop:
             part,
             np.column_stack([np.eye(2) * zoom, shift]),
             (size, size),
-            flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+            flags=(cv2.INTER_NEAREST if zoom == 1 else cv2.INTER_CUBIC) | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
         if min(right - left, bottom - top) < self.side:
@@ -79,13 +80,29 @@ def head_crop(head: Head) -> Crop:
 def _soften(square: Pixels, corners: Floats) -> Pixels:
     """Blur what lies outside the box of `corners`, where repeated edge pixels make streaks."""
     size = len(square)
-    centres = np.arange(size, dtype=np.float32)[:, None] + 0.5
-    beyond = np.maximum(corners[0] - centres, centres - corners[1])
-    small = cv2.resize(square, (32, 32), interpolation=cv2.INTER_AREA)
-    for sigma, start, end in ((0.7, 0, 0.04), (2.5, 0.02, 0.09), (7.0, 0.05, 0.16)):
-        across, down = ramp(beyond.T / size, start, end).astype(np.float32)
-        share = np.maximum(across, down[:, None])
-        if share.any():
-            blurred = cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma), (size, size))
-            square = cv2.blendLinear(blurred, square, share, 1 - share)
+    small = cv2.resize(cv2.resize(square, (64, 64)), (32, 32)).astype(np.float32)
+    far = np.maximum.outer(*_beyond(corners / size, 32))[..., None]
+    filler = cv2.GaussianBlur(small, (0, 0), 0.7)
+    for sigma, start, end in ((2.5, 0.02, 0.09), (7.0, 0.05, 0.16)):
+        filler += (cv2.GaussianBlur(small, (0, 0), sigma) - filler) * ramp(far, start, end)
+    filler = cv2.resize(np.round(filler).astype(np.uint8), (size, size))
+    _mix(
+        square, filler, *ramp(_beyond(corners / size, size), 0, 0.04).astype(np.float32, order="C")
+    )
     return square
+
+
+def _beyond(corners: Floats, count: int) -> Floats:
+    """2 x count: how far each row, and each column, of a unit square lies outside a box."""
+    centres = (np.arange(count)[:, None] + 0.5) / count
+    return np.maximum(corners[0] - centres, centres - corners[1]).T[::-1]
+
+
+@njit(nogil=True, cache=True)
+def _mix(square: Pixels, filler: Pixels, down: Floats, across: Floats) -> None:
+    for y in range(len(down)):
+        for x in range(len(across)):
+            share = max(down[y], across[x])
+            if share > 0:
+                for c in range(3):
+                    square[y, x, c] = square[y, x, c] * (1 - share) + filler[y, x, c] * share + 0.5

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from faceturn.arrays import Floats
-from faceturn.faces.pose import Pose
+from faceturn.faces.pose import Pose, rotation_about
 from faceturn.geometry.head_model import head_model
 from faceturn.geometry.parts import EYES, IRIS_CENTRES, LANDMARKS, MESH_POINTS
 
@@ -62,11 +61,11 @@ def fit_head(points: Floats) -> Head:
     mean = model.mean[:MESH_POINTS]
     points = points.astype(np.float64)
     scale, rotation, shift = similarity(mean, points[:MESH_POINTS])
-    for _ in range(4):
+    for _ in range(3):
         local = (points - shift) @ rotation / scale
         weights = _solver() @ (local[:MESH_POINTS] - mean).ravel().astype(np.float32)
         shift = shift + scale * rotation @ weights[:3]
-        rotation = rotation @ Rotation.from_rotvec(weights[3:6]).as_matrix()
+        rotation = rotation @ rotation_about(weights[3:6])
         scale *= 1 + float(weights[6])
     local = (points - shift) @ rotation / scale
     ends = np.cumsum([len(model.identity), len(model.expression)])

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.spatial.transform import Rotation
 
 from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose
@@ -82,12 +81,13 @@ def rays(angles: Floats, pose: Pose) -> Floats:
 def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
     """Turn the skull to `pose`; the neck twists between it and the unmoved torso."""
     torso = Pose(0.7 * head.pose.yaw, 0.2 * head.pose.pitch, 0.5 * head.pose.roll).matrix()
-    turn = Rotation.from_matrix(pose.matrix() @ torso.T).as_rotvec()
+    turn = cv2.Rodrigues(pose.matrix() @ torso.T)[0].ravel()
     angle = np.linalg.norm(turn) + 1e-12
     axis, angles = turn / angle, angle * head_model().rigidity[:, None].astype(float)
     points = shell @ torso.T
     along = np.outer(points @ axis, axis)
-    across = points @ np.cross(axis, np.eye(3))
+    x, y, z = axis
+    across = points @ np.array([[0, z, -y], [-z, 0, x], [y, -x, 0]])
     return head.place(along + (points - along) * np.cos(angles) + across * np.sin(angles))
 
 
@@ -147,7 +147,7 @@ def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: 
     shown = np.flatnonzero(
         np.where(outer, seen >= 0.15, np.pad(outer_face, (0, outer.sum())) > 0.9)
     )
-    cost = cdist(places[hidden], places[shown])
+    cost = cdist(places[hidden], places[shown]).astype(np.float32)
     cost += ~outer[shown] * (0.5 + 8 * model.hair[hidden, None] + 8 * (seen[shown] < 0.05))
     weights = np.exp(1.3 * (cost.min(1, keepdims=True) - cost))
     texture[hidden] = weights @ texture[shown] / weights.sum(1, keepdims=True)

@@ -5,7 +5,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
+from numba import njit
 
 from faceturn.arrays import Floats, Indices
 from faceturn.geometry.head_model import head_model
@@ -83,7 +83,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
 
 
 def _eyeballs(proxy: Proxy, target: Target) -> Floats:
-    """Where the eyes' edges take their colour: a lid slides over the iris and does not squash it."""
+    """Where the eyes' edges take their colour: a lid covers the iris and does not squash it."""
     head = proxy.head
     was, now = head.face[EYES], target.face[EYES]
     look = (target.gaze - head.gaze) * np.sin(np.linspace(0, np.pi, EYES.shape[2]))[:, None]
@@ -104,15 +104,31 @@ def _relaxed(proxy: Proxy, posed: Floats, facing: Floats, seen: Floats) -> Float
     model, (starts, ends) = head_model(), _edges()
     firmness = np.where(model.ear > 0, 0.3, 1 - 0.97 * model.hair) * (0.01 + ramp(seen, 0.35, 0.9))
     firmness += 3 * ramp(facing, 0.25, 0.05) + ramp(model.rigidity, 0.3, 0) + 30 * _features()
-    lengths = np.linalg.norm(posed[starts, :2] - posed[ends, :2], axis=1) / proxy.head.scale
-    ties = 0.3 / (lengths + 0.3) ** 2 * (np.minimum(facing[starts], facing[ends]) * 5).clip(0, 1)
-    links = csr_array((ties, ends, np.searchsorted(starts, np.arange(len(posed) + 1))))
-    total = (np.bincount(starts, ties) + firmness)[:, None]
     flow = proxy.texture - posed[:, :2]
-    held = flow * firmness[:, None]
-    for _ in range(20):
-        flow = (links @ flow + held) / total
-    return posed[:, :2] + flow
+    places = posed[:, :2] / proxy.head.scale
+    return posed[:, :2] + _settle(flow, firmness, places, np.minimum(facing * 5, 1), starts, ends)
+
+
+@njit(nogil=True, cache=True)
+def _settle(
+    flow: Floats, firmness: Floats, places: Floats, shown: Floats, starts: Indices, ends: Indices
+) -> Floats:
+    """Average each vertex's flow with its neighbours', the near ones most, against its firmness."""
+    ties, total = np.empty(len(starts)), firmness.copy()
+    for edge, (a, b) in enumerate(zip(starts, ends)):  # noqa: B905
+        length = np.hypot(places[a, 0] - places[b, 0], places[a, 1] - places[b, 1])
+        ties[edge] = 0.3 / (length + 0.3) ** 2 * min(shown[a], shown[b])
+        total[a] += ties[edge]
+    settled = np.empty_like(flow)
+    for axis in range(2):
+        held, now = flow[:, axis] * firmness, flow[:, axis].copy()
+        for _ in range(20):
+            sums = held.copy()
+            for edge in range(len(starts)):
+                sums[starts[edge]] += ties[edge] * now[ends[edge]]
+            now = sums / total
+        settled[:, axis] = now
+    return settled
 
 
 @cache
@@ -134,7 +150,7 @@ def _edges() -> Indices:
     """2 x E: every edge both ways, in the order of their starts."""
     triangles = head_model().triangles
     pairs = np.stack([triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()])
-    return np.unique(np.hstack([pairs, pairs[::-1]]), axis=1).astype(np.intp)
+    return np.unique(np.hstack([pairs, pairs[::-1]]), axis=1).astype(np.uint32, order="C")
 
 
 @cache

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy.spatial.distance import cdist
 
-from faceturn.arrays import Floats
+from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head_model import SKULL_CENTRE, head_model
 from faceturn.geometry.proxy import GRID, Proxy, rays, sample
@@ -18,6 +19,7 @@ BODY_FLOW, PLATE_FLOW = slice(0, 2), slice(2, 4)
 BODY, SUPPORT = 4, 5
 
 CROWN_RAYS = np.radians(np.linspace(-72, 72, 7))
+DEEPEST_REFLECTION = 9  # pixels
 KNOTS = 32  # the body's flow is smooth, so it is worked out on a coarser grid
 PIXELS = np.stack(np.meshgrid(*[np.arange(GRID, dtype=np.float32) + 0.5] * 2), axis=-1)
 _INSET = np.minimum(PIXELS, GRID - PIXELS)
@@ -93,13 +95,28 @@ def _grown(mask: Floats, radius: int) -> Floats:
 
 def _escape(hole: Floats) -> Floats:
     """Fill a hole with the reflection of what borders it, which keeps that texture sharp."""
-    inside = hole > 0.5
+    inside = (hole > 0.5).astype(np.uint8)
     if inside.all():
         return np.zeros_like(PIXELS)
-    distance, labels = cv2.distanceTransformWithLabels(
-        inside.astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    _, labels = cv2.distanceTransformWithLabels(
+        inside, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    to_edge = np.take(PIXELS.reshape(-1, 2)[~inside.ravel()], labels - 1, axis=0) - PIXELS
-    reach = np.minimum(distance, GRID / 14) / np.maximum(distance, 1)
-    reach *= sample(hole, PIXELS + to_edge * (1 + reach[..., None])) < 0.5
-    return cv2.GaussianBlur(to_edge * (1 + reach[..., None]), (7, 7), 1.5) * hole[..., None]
+    flow = cv2.GaussianBlur(_reflections(inside, labels), (7, 7), 1.5)
+    return cv2.copyTo(flow, inside, np.zeros_like(flow))
+
+
+@njit(nogil=True, cache=True)
+def _reflections(inside: Pixels, labels: Indices) -> Floats:
+    """To the nearest pixel outside, which `labels` counts from 1, and as far again if that is too."""
+    outside = np.flatnonzero(inside == 0)
+    flow = np.zeros((GRID, GRID, 2), np.float32)
+    for y in range(GRID):
+        for x in range(GRID):
+            if inside[y, x]:
+                row, column = divmod(outside[labels[y, x] - 1], GRID)
+                reach = 1 + min(DEEPEST_REFLECTION / np.sqrt((row - y) ** 2 + (column - x) ** 2), 1)
+                top = min(max(round(y + (row - y) * reach), 0), GRID - 1)
+                left = min(max(round(x + (column - x) * reach), 0), GRID - 1)
+                reach = 1 if inside[top, left] else reach
+                flow[y, x, 0], flow[y, x, 1] = (column - x) * reach, (row - y) * reach
+    return flow

@@ -45,7 +45,8 @@ class Warp:
         crop, subject = head_crop(head), self._subject(pixels, head)
         source = still = subject.picture if size == CANVAS else crop.cut(pixels, size)
         if crop.side > 1.15 * size:
-            source = crop.cut(pixels, min(crop.side, round(SPARE_DETAIL * size)))
+            finest = round(SPARE_DETAIL * size)
+            source = crop.cut(pixels, crop.side if crop.side < 1.15 * finest else finest)
         repair = self._repairer(subject, targets)
         for start in range(0, len(targets), FRAMES_A_BATCH):
             numbers = range(len(targets))[start : start + FRAMES_A_BATCH]

@@ -1,5 +1,7 @@
 """Layers that the generators share."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -74,8 +76,7 @@ class Encoder(nn.Module):
     def __init__(self, code: int) -> None:
         super().__init__()
         widths = [3, 16, 32, 48, 64, 64]
-        steps = zip(widths, widths[1:], strict=False)
-        self.features = nn.Sequential(*(conv(a, b, stride=2) for a, b in steps))
+        self.features = nn.Sequential(*(conv(a, b, stride=2) for a, b in pairwise(widths)))
         self.code = nn.Linear(widths[-1] * 16, code)
 
     def forward(self, pictures: Tensor) -> Tensor:
