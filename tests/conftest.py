@@ -81,7 +81,7 @@ def faceturn_command():
         env=_environment(**variables),
         capture_output=True,
         text=True,
-        timeout=300,
+        timeout=120,
     )
 
 

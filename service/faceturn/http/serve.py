@@ -51,7 +51,7 @@ def serve(settings: ServerSettings) -> None:
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_lame_duck=settings.drain_seconds,
         timeout_graceful_shutdown=math.ceil(settings.upload_timeout + settings.request_timeout),
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=20,
     )
     if settings.host not in ("127.0.0.1", "::1", "localhost") and not settings.api_keys:
         log.warning("Anyone who reaches %s can use the service. Set --api-keys.", settings.host)
@@ -83,7 +83,8 @@ def _start_worker(settings: ServerSettings) -> "FastAPI":
         app = create_app(settings)
     except SetupError as error:
         log.error("%s", error, exc_info=settings.log_level == "debug")
-        sys.exit(STARTUP_FAILURE)
+        # At once: a supervisor that pings a worker as it winds down waits out its whole timeout.
+        os._exit(STARTUP_FAILURE)
     service = app.state.service
     runtime = service.engine.runtime
     names = ", ".join(model.name for model in service.engine.models)

@@ -1,0 +1,81 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+@pytest.fixture
+def source(tmp_path, astronaut_jpeg):
+    (tmp_path / "source.jpg").write_bytes(astronaut_jpeg)
+    return tmp_path / "source.jpg"
+
+
+def test_the_command_python_and_http_give_one_picture(faceturn_command, engine, client, source):
+    out = source.with_name("out.png")
+    result = faceturn_command("reenact", source, source, "--yaw", -20, "--size", 96, "-o", out)
+    assert (result.returncode, result.stderr) == (0, "")
+    picture = engine.reenact(source, source, yaw=-20, size=96, format="png")
+    assert np.abs(np.asarray(Image.open(out), int) - picture.pixels).max() <= 1
+    files = dict.fromkeys(("source", "driver"), source.read_bytes())
+    response = client.post("/reenact", files=files, data={"yaw": -20, "size": 96, "format": "png"})
+    assert response.content == out.read_bytes()
+
+
+def test_interpolate_and_frontalize_take_their_format_from_the_name(faceturn_command, source):
+    strip, front = source.with_name("strip.png"), source.with_name("front.webp")
+    faceturn_command("interpolate", source, "--yaw", 20, "--k", 3, "--size", 64, "-o", strip)
+    faceturn_command("frontalize", source, "--output", "photo", "-o", front)
+    assert Image.open(strip).size == (192, 64)
+    assert (Image.open(front).format, Image.open(front).size) == ("WEBP", (512, 512))
+
+
+def test_analyze_prints_json(faceturn_command, source):
+    (face,) = json.loads(faceturn_command("analyze", source).stdout)["faces"]
+    assert len(face["landmarks"]) == 68
+
+
+def test_a_file_is_replaced_only_by_force(faceturn_command, source, astronaut_jpeg):
+    result = faceturn_command("frontalize", source, "-o", source)
+    assert result.returncode == 1 and "--force" in result.stderr
+    assert source.read_bytes() == astronaut_jpeg
+    assert faceturn_command("frontalize", source, "-o", source, "--force").returncode == 0
+    assert Image.open(source).size == (256, 256)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "out", "message"),
+    [
+        ([], "out.gif", "Send a driver"),
+        (["--yaw", 5], "out.jpg", ".gif"),
+        (["--yaw", 5, "--format", "gif"], "out.zip", ".gif"),
+        (["--yaw", 5], "missing/out.gif", "does not exist"),
+    ],
+)
+def test_a_mistake_is_one_line_and_no_file(faceturn_command, source, arguments, out, message):
+    result = faceturn_command("interpolate", source, *arguments, "-o", source.parent / out)
+    assert result.returncode == 1
+    assert message in result.stderr and result.stderr.count("\n") == 1
+    assert list(source.parent.iterdir()) == [source]
+
+
+def test_check_passes_on_the_cpu(faceturn_command):
+    result = faceturn_command("check", "--max-batch", 2)
+    assert result.returncode == 0 and "faces/mesh" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("imports", "unwanted"),
+    [
+        ("faceturn.cli", {"numpy", "pydantic", "fastapi", "torch"}),
+        ("faceturn.faces.finder, faceturn.geometry.head", {"pydantic", "fastapi", "onnxruntime"}),
+        ("faceturn.http.app", {"torch", "onnx"}),
+    ],
+)
+def test_imports_stay_light(imports, unwanted):
+    code = f"import sys, {imports}; print(*sys.modules)"
+    assert not unwanted & set(
+        subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    )

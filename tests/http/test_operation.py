@@ -1,0 +1,150 @@
+"""Running the service: what it reports, whom it lets in, and how it starts and stops."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+
+from faceturn.runtime.bundle import write_bundle
+from faceturn_weights import MODELS
+
+KEY = {"authorization": "Bearer second"}
+ORIGIN = "https://app.example"
+
+
+@pytest.fixture(scope="module")
+def guarded(start_server):
+    """Two workers, keys and CORS."""
+    return start_server("--workers", 2, "--cors-origins", ORIGIN, FACETURN_API_KEYS="first, second")
+
+
+def test_models_name_their_device_and_the_limits(client):
+    answer = client.get("/models").json()
+    models = {model["name"]: model for model in answer["models"]}
+    assert {(m["system"], m["default"], m["device"]) for m in models.values()} == {
+        ("pfa", True, "cpu"),
+        ("dgpr", True, "cpu"),
+    }
+    assert models["pfa"]["pose_range"]["turn"] >= 55
+    assert models["dgpr"]["options"]["expression"] == ["keep", "neutral"]
+    assert answer["limits"]["max_pixels"] == 100_000_000
+
+
+def test_a_request_shows_in_headers_metrics_and_the_log(server, post, metric, wait_until):
+    names = ['requests_total{route="/reenact",status="200"}', 'stage_seconds_count{stage="draw"}']
+    before = [metric(server.client, name) for name in names]
+    response = post("/reenact", yaw=5)
+    assert [metric(server.client, name) for name in names] == [count + 1 for count in before]
+    assert metric(server.client, "batch_size_count") > 0
+    assert response.headers["x-faceturn-model"] == "pfa"
+    assert "draw;dur=" in response.headers["server-timing"]
+    request_id = response.headers["x-request-id"]
+    (line,) = wait_until(lambda: [x for x in server.log() if x.get("request_id") == request_id])
+    assert (line["route"], line["status"]) == ("/reenact", 200)
+
+
+def test_only_a_plain_request_id_is_taken_over(client):
+    def answered(offered):
+        return client.get("/models", headers={"x-request-id": offered}).headers["x-request-id"]
+
+    assert answered("trace-1") == "trace-1"
+    assert answered('"}, {"a') != '"}, {"a'
+
+
+def test_nothing_that_a_user_sends_is_logged(server, post, astronaut_jpeg):
+    post("/analyze", ("secret.jpg", astronaut_jpeg), secret="secret")
+    server.client.get("/secret?secret", headers={"authorization": "Bearer secret"})
+    assert "secret" not in server.client.get("/metrics").text + server.log_file.read_text()
+
+
+def test_by_default_only_this_machine_and_no_other_site_is_served(client):
+    assert client.base_url.host == "127.0.0.1"
+    assert (
+        "access-control-allow-origin"
+        not in client.get("/models", headers={"origin": ORIGIN}).headers
+    )
+    assert "://" not in client.get("/", follow_redirects=True).text
+
+
+def test_a_key_is_checked_before_the_body_is_sent(guarded, begin_upload, refusal):
+    for header in ("", "Bearer", "Bearer secon", "Bearer first, second", "Basic first"):
+        upload = begin_upload(guarded.client, "/analyze", headers={"authorization": header})
+        assert refusal(upload.answer())[:2] == (401, "unauthorized")
+    assert begin_upload(guarded.client, "/analyze", headers=KEY).send().answer().status_code == 200
+
+
+def test_only_probes_and_static_pages_need_no_key(guarded):
+    for path in ("/healthz", "/readyz", "/docs", "/openapi.json", "/static/swagger-ui.css"):
+        assert guarded.client.get(path).status_code == 200
+    for path in ("/models", "/metrics"):
+        assert guarded.client.get(path).status_code == 401
+    assert guarded.client.get("/openapi.json").json()["paths"]["/reenact"]["post"]["security"]
+
+
+def test_a_configured_origin_may_call(guarded):
+    def allowed(origin):
+        headers = {"origin": origin, "access-control-request-method": "POST"}
+        response = guarded.client.options("/reenact", headers=headers)
+        return response.headers.get("access-control-allow-origin")
+
+    assert (allowed(ORIGIN), allowed("https://other.example")) == (ORIGIN, None)
+
+
+def test_metrics_count_every_worker(guarded, wait_until):
+    for _ in range(20):
+        httpx.get(guarded.client.base_url.join("/models"), headers=KEY, trust_env=False)
+    line = 'faceturn_requests_total{route="/models",status="200"} 20.0'
+    wait_until(lambda: line in guarded.client.get("/metrics", headers=KEY).text)
+
+
+def test_sigterm_fails_readiness_and_finishes_what_was_accepted(
+    start_server, begin_upload, picture, metric, wait_until
+):
+    server = start_server("--drain-seconds", 2)
+    upload = begin_upload(server.client, "/reenact", yaw="10").send(1000)
+    wait_until(lambda: metric(server.client, "upload_bytes"))
+    server.process.terminate()
+    wait_until(lambda: server.client.get("/readyz").status_code == 503)
+    wait_until(lambda: "Waiting for connections" in server.log_file.read_text())
+    assert picture(upload.send().answer()).shape == (256, 256, 3)
+    assert server.process.wait() == 0
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_corrupt_bundle_stops_start_up(faceturn_command, tmp_path, workers):
+    graph = min(shutil.copytree(MODELS / "pfa", tmp_path / "mine").glob("*.onnx"))
+    graph.write_bytes(graph.read_bytes()[:-1])
+    result = faceturn_command("serve", "--port", 0, "--models", tmp_path, "--workers", workers)
+    assert result.returncode != 0
+    assert "Export it again" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_failed_warm_up_stops_start_up(faceturn_command, tmp_path):
+    folder = shutil.copytree(MODELS / "pfa", tmp_path / "mine")
+    shutil.copy(folder / "pose_encoder.onnx", folder / "generator.onnx")
+    write_bundle(folder, system="pfa")
+    result = faceturn_command("serve", "--port", 0, "--models", tmp_path)
+    assert result.returncode != 0
+    assert "Warm-up could not" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_an_empty_key_does_not_open_the_service(faceturn_command):
+    result = faceturn_command("serve", "--port", 0, FACETURN_API_KEYS="")
+    assert result.returncode != 0 and "API keys" in result.stderr
+
+
+def test_schemathesis_finds_nothing(client, tmp_path):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance"
+    checks += ",response_schema_conformance,unsupported_method"
+    command = [
+        Path(sys.executable).with_name("schemathesis"),
+        "run",
+        "--seed=0",
+        "--max-examples=25",
+    ]
+    command += [f"--checks={checks}", str(client.base_url.join("/openapi.json"))]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
