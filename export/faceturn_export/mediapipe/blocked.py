@@ -7,7 +7,7 @@ layout, so it would reorder the whole tensor before and after each one.
 import torch
 from torch import Tensor, nn
 
-from faceturn_export.mediapipe.layers import PadChannels
+from faceturn_training.mesh.network import PadChannels
 
 
 class _Leaky(nn.Module):

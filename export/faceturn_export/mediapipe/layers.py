@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from faceturn_export.mediapipe.attention import CropRegion, FindRegion, from_region
 from faceturn_export.mediapipe.flatbuffer import Operation
+from faceturn_training.mesh.network import PadChannels
 
 
 class Function(nn.Module):
@@ -18,15 +19,6 @@ class Function(nn.Module):
 
     def forward(self, *tensors: Tensor) -> Tensor:
         return self.function(*tensors)
-
-
-class PadChannels(nn.Module):
-    def __init__(self, before: int, after: int) -> None:
-        super().__init__()
-        self.before, self.after = before, after
-
-    def forward(self, features: Tensor) -> Tensor:
-        return nn.functional.pad(features, (0, 0, 0, 0, 0, self.after - self.before))
 
 
 def build_layer(op: Operation) -> nn.Module:

@@ -35,6 +35,10 @@ class FaceFinder:
         """None where the mesh has not locked on."""
         return self._mesh(pixels, detection)
 
+    def stock_mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
+        """MediaPipe's network alone, which the wide one learns small turns from."""
+        return self._mesh(pixels, detection)
+
     def matte(self, pixels: Pixels) -> NDArray[np.float32]:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
         return self._matte(pixels[None])[0][0]

@@ -1,0 +1,1 @@
+"""The wide mesh: labels for turned heads, and the network that learns from them."""
