@@ -1,5 +1,6 @@
 """Write a PyTorch network as a small ONNX file that says nothing of the machine it was made on."""
 
+import logging
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +15,9 @@ from torch import Tensor, nn
 OPSET = 18
 SMALLEST_HALVED = 64
 WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
+
+# It reports each of torchvision's operators as missing, for every graph.
+logging.getLogger("torch.onnx._internal.exporter._registration").setLevel(logging.ERROR)
 
 
 class _Holder(nn.Module):

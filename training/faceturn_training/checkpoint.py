@@ -45,6 +45,11 @@ class Record:
     seconds: float = 0.0
     format: int = FORMAT
 
+    @property
+    def spent(self) -> float:
+        """The share of the budget, from 0 to 1."""
+        return self.budget.spent(self.step, self.seconds)
+
 
 @dataclass(frozen=True)
 class Checkpoint:

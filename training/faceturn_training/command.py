@@ -73,7 +73,7 @@ def train(
             save_every,
         )
         record = loop.train(plan)
-    if record.budget.spent(record.step, record.seconds) < 1:
+    if record.spent < 1:
         typer.echo(f"Stopped at step {record.step}. Run the same command to go on.")
         raise typer.Exit(130)
     typer.echo(

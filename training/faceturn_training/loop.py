@@ -55,7 +55,7 @@ def train(plan: Plan) -> Record:
         # The first step is saved and drawn, so that a full disk or a bad preview shows at once.
         next_save = 0.0
         batches = recipe.batches(data, data_seed(record), plan.workers)
-        while not stop.is_set() and (spent := record.budget.spent(record.step, record.seconds)) < 1:
+        while not stop.is_set() and record.spent < 1:
             asked = time.monotonic()
             try:
                 batch = next(batches)
@@ -67,10 +67,10 @@ def train(plan: Plan) -> Record:
                 raise
             waited = time.monotonic() - asked
 
-            factor = rate_factor(record.step, spent)
+            factor = rate_factor(record.step, record.spent)
             for group, rate in zip(groups, full_rates, strict=True):
                 group["lr"] = rate * factor
-            monitor.add(recipe.step(batch), waited)
+            losses = recipe.step(batch)
             record = replace(
                 record,
                 step=record.step + 1,
@@ -78,6 +78,7 @@ def train(plan: Plan) -> Record:
                 seconds=time.monotonic() - origin,
             )
             average.update(preset.batch, record.images)
+            monitor.add(record, losses, waited)
 
             if record.seconds >= next_save:
                 saved = save()

@@ -1,4 +1,4 @@
-"""What a run shows of itself: a progress bar or plain lines, TensorBoard, and sample grids."""
+"""What a run shows of itself: a progress bar, lines of figures, TensorBoard and sample grids."""
 
 import time
 from collections import defaultdict
@@ -9,7 +9,7 @@ from typing import Self
 import cv2
 import torch
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+from rich.progress import Progress
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
@@ -17,7 +17,7 @@ from faceturn.arrays import Pixels
 from faceturn_training.checkpoint import Record
 from faceturn_training.files import write_atomically
 
-BAR_SECONDS, LINE_SECONDS = 2, 10
+REPORT_SECONDS = 10
 
 
 class Monitor:
@@ -25,11 +25,8 @@ class Monitor:
 
     def __init__(self, run: Path, record: Record) -> None:
         self._run = run
-        console = Console()
-        self._live = console.is_terminal
-        columns = BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), "{task.description}"
-        self._bar = Progress(*columns, console=console, disable=not self._live)
-        self._task = self._bar.add_task("starting", total=1)
+        self._bar = Progress(transient=True, disable=not Console().is_terminal)
+        self._task = self._bar.add_task("Starting", total=1)
         # Purging hides what a killed run logged after its last checkpoint.
         self._board = SummaryWriter(str(run / "tensorboard"), purge_step=record.step + 1)
         self._losses: dict[str, list[Tensor]] = defaultdict(list)
@@ -44,17 +41,18 @@ class Monitor:
         self._board.close()
         self._bar.stop()
 
-    def add(self, losses: Mapping[str, Tensor], waited: float) -> None:
+    def add(self, record: Record, losses: Mapping[str, Tensor], waited: float) -> None:
+        self._bar.update(self._task, completed=record.spent, description=f"Step {record.step}")
         self._waited += waited
         for name, loss in losses.items():
             self._losses[name].append(loss)
 
     def due(self) -> bool:
-        return time.monotonic() - self._since >= (BAR_SECONDS if self._live else LINE_SECONDS)
+        return time.monotonic() - self._since >= REPORT_SECONDS
 
     def report(self, record: Record, rate: float) -> dict[str, float]:
         """Show and return each loss's mean since the last report."""
-        means = {name: float(torch.stack(all).float().mean()) for name, all in self._losses.items()}
+        means = {name: float(torch.stack(got).float().mean()) for name, got in self._losses.items()}
         if not means:
             return means
         now = time.monotonic()
@@ -68,10 +66,7 @@ class Monitor:
             self._board.add_scalar(tag, value, record.step)
         line = f"step {record.step}  {speed:.1f} pictures/s  data wait {waiting:.0%}  "
         line += "  ".join(f"{name} {mean:.4g}" for name, mean in sorted(means.items()))
-        spent = record.budget.spent(record.step, record.seconds)
-        self._bar.update(self._task, completed=spent, description=line)
-        if not self._live:
-            print(f"{spent:4.0%} {record.seconds:5.0f} s  {line}", flush=True)
+        print(f"{record.spent:4.0%} {record.seconds:5.0f} s  {line}", flush=True)
         return means
 
     def show(self, grid: Pixels, step: int) -> None:

@@ -16,14 +16,15 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head import fit_head
 from faceturn.imaging.photo import Photo
+from faceturn.runtime.bundle import Bundle
 from faceturn.runtime.network import Runtime
 from faceturn.settings import EngineSettings
 from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Portrait
 from faceturn_training.data.shards import ShardWriter
 from faceturn_training.data.sources import Source, find_sources, pictures
 from faceturn_training.errors import TrainingError
+from faceturn_weights import FACES
 
-LANDMARKER = "mediapipe"
 SMALLEST_CROP = 110
 
 
@@ -49,7 +50,8 @@ def prepare(
             f"There are no photos or clips in {', '.join(map(str, data))}. "
             f"Of a manifest, only the rows with split={split} are read."
         )
-    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.VERSION, LANDMARKER), quality)
+    landmarker = Bundle.open(FACES).manifest.landmarker
+    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.VERSION, landmarker), quality)
     before = len(writer.kept)
     finder = FaceFinder(Runtime(threads=workers))
     wanted = (
