@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from faceturn.options import Option
 
 MB = 2**20
+# On a CPU a larger batch only falls out of the cache.
+DEFAULT_BATCH = {"cpu": 4, "cuda": 16}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,15 @@ class EngineSettings:
     threads: Annotated[
         int | None, Option("Cores for each process; by default all that it may use.", low=1)
     ] = None
-    max_batch: Annotated[int, Option("The most pictures in one run of a network.", low=1)] = 8
+    max_batch: Annotated[
+        int | None,
+        Option(
+            "The most pictures in one run of a network; by default {cpu}, on CUDA {cuda}.".format(
+                **DEFAULT_BATCH
+            ),
+            low=1,
+        ),
+    ] = None
     max_bytes: Annotated[int, Option("The largest picture file.", low=1)] = 32 * MB
     max_pixels: Annotated[int, Option("The most pixels in a picture.", low=1)] = 100_000_000
     max_morph_pixels: Annotated[

@@ -13,8 +13,9 @@ from faceturn.runtime.batcher import Arrays, Batcher, Watcher
 from faceturn.runtime.bundle import Bundle
 from faceturn.runtime.cores import usable_cores
 from faceturn.runtime.session import PaddedSessions, PlainSession, Session, open_session
+from faceturn.settings import DEFAULT_BATCH
 
-# These graphs are small, and past a few threads a run gets no faster.
+# Past a few threads, a run of a compact generator gets no faster.
 _MOST_THREADS_A_RUN = 4
 
 
@@ -26,6 +27,9 @@ class Network:
         self.path = bundle.graph_path(graph_name)
         self.graph = bundle.manifest.graphs[graph_name]
         self.precision = "fp32"
+        # The face networks are too small to share out; source and driver run side by side instead.
+        is_small = bundle.manifest.system == "faces"
+        self.threads = 1 if is_small else min(runtime.threads, _MOST_THREADS_A_RUN)
         self.session = runtime.open(self, self.path.read_bytes())
         self._batcher = Batcher(
             lambda inputs: self.session(inputs),
@@ -53,12 +57,12 @@ class Runtime:
         self,
         device: str = "cpu",
         threads: int | None = None,
-        max_batch: int = 8,
+        max_batch: int | None = None,
         watch: Callable[[str], Watcher] = lambda name: Watcher(),
     ) -> None:
         self.device = device
         self.threads = threads or usable_cores()
-        self.max_batch = max_batch
+        self.max_batch = max_batch or DEFAULT_BATCH[device]
         self.watch = watch
         self.lanes = self.threads if device == "cpu" else 1
         self._networks: dict[Path, Network] = {}
@@ -75,10 +79,10 @@ class Runtime:
 
     def open(self, network: Network, model: bytes) -> Session:
         """A session for a network's graph, or for a variant with the same inputs."""
-        open = partial(open_session, model, self.device, min(self.threads, _MOST_THREADS_A_RUN))
         try:
             if self.device == "cpu":
-                return PlainSession(open())
+                return PlainSession(open_session(model, "cpu", network.threads))
+            open = partial(open_session, model, self.device, threads=1)
             return PaddedSessions(open, network.graph.inputs, self.device, self.max_batch)
         except FaceturnError:
             raise

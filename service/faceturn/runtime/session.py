@@ -27,6 +27,8 @@ def open_session(model: bytes, device: str, threads: int) -> ort.InferenceSessio
     options = ort.SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
+    # An arena for each graph would keep that graph's largest batch for ever, and is no faster.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = device != "cpu"
     # Each graph has its own pool, and a pool that spins takes cores from the next stage.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = ort.InferenceSession(model, options, [_PROVIDERS[device]], enable_fallback=0)
