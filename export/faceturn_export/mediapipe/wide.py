@@ -1,4 +1,4 @@
-"""The wide mesh's two ends: first weights from MediaPipe's mesh, and trained ones to ONNX."""
+"""The wide mesh's two ends: first weights from MediaPipe's mesh, and trained ones to export."""
 
 from pathlib import Path
 
@@ -6,9 +6,6 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from faceturn.faces.mesh import MESH_SIZE
-from faceturn_export.mediapipe.blocked import as_convolutions
-from faceturn_export.mediapipe.graph import write_graph
 from faceturn_export.mediapipe.networks import Network
 from faceturn_training.mesh.network import WideMesh
 from faceturn_training.mesh.shape import with_irises
@@ -20,7 +17,7 @@ def from_stock(stock: Network) -> WideMesh:
     wide, theirs = WideMesh(), stock.parameters()
     for tensor in (*wide.trunk.parameters(), *wide.narrow.parameters()):
         tensor.copy_(next(theirs))
-    for tensor in (wide.points.weight, wide.points.bias):
+    for tensor in wide.points.parameters():
         rows = next(theirs).reshape(468, 3, -1).permute(2, 0, 1).numpy()
         tensor.copy_(torch.from_numpy(with_irises(rows)).permute(1, 2, 0).reshape(tensor.shape))
     for tensor in wide.correction.parameters():
@@ -28,8 +25,8 @@ def from_stock(stock: Network) -> WideMesh:
     return wide
 
 
-def write_wide(weights: Path, graph: Path) -> None:
+def load_wide(weights: Path) -> WideMesh:
     """Rounded to float16 first, like MediaPipe's own weights, which halves the file."""
     wide = WideMesh()
     wide.load_state_dict({name: tensor.half() for name, tensor in load_file(weights).items()})
-    write_graph(as_convolutions(wide), MESH_SIZE, wide.outputs, graph)
+    return wide

@@ -59,11 +59,12 @@ class Detector:
         for ceiling, search in self._levels(pixels):
             if len(faces) >= limit and faces[limit - 1].side >= ceiling:
                 break
+            below = ceiling if faces else math.inf
             for candidate in search():
-                if candidate.side >= ceiling or _repeats(candidate, faces):
+                if candidate.side >= below or _repeats(candidate, faces):
                     continue
                 face = self._confirm(pixels, candidate)
-                if face and face.side < ceiling and not _repeats(face, faces):
+                if face and face.side < below and not _repeats(face, faces):
                     faces.append(face)
             faces.sort(key=lambda face: -face.side)
         return faces[:limit]

@@ -14,7 +14,6 @@ from scipy.special import expit
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.detector import Detection, Forward
 from faceturn.faces.window import Window, slope
-from faceturn.geometry.ramp import ramp
 
 MESH_SIZE = 192
 MARGIN = 1.5

@@ -1,15 +1,24 @@
 """`python -m faceturn_training.mesh label|train|score`."""
 
+from collections.abc import Callable
+from dataclasses import astuple, fields
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.table import Table
 
+from faceturn.arrays import Pixels
+from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
-from faceturn.runtime.bundle import Bundle
+from faceturn.faces.mesh import Mesh
 from faceturn.runtime.network import Runtime
+from faceturn_training.mesh import label as labelling
+from faceturn_training.mesh import score as scoring
 from faceturn_training.mesh import train as training
-from faceturn_weights import FACES
+from faceturn_training.mesh.examples import HELD_OUT, load_examples
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 Out = Annotated[Path, typer.Option()]
@@ -24,9 +33,7 @@ def label(
     profiles: Annotated[str, typer.Option(help="The set with true profiles.")] = "london",
 ) -> None:
     """Label the photos of a manifest."""
-    from faceturn_training.mesh.label import label
-
-    label(data, backgrounds, profiles, out, FaceFinder(Runtime(threads=1)))
+    labelling.label(data, backgrounds, profiles, out, FaceFinder(Runtime(threads=1)))
 
 
 @app.command()
@@ -41,8 +48,22 @@ def train(
 ) -> None:
     """Train on a labelled folder that also holds the first weights."""
     settings = training.Settings(minutes, batch, renders, workers=workers, device=device)
-    matte = Runtime(threads=workers).load(Bundle.open(FACES), "matte")
-    training.train(data, out, settings, lambda pixels: matte(pixels[None])[0][0])
+    training.train(data, out, settings, FaceFinder(Runtime(threads=workers)).matte)
+
+
+@app.command()
+def score(data: Path) -> None:
+    """Compare the stock mesh and the served one on a labelled folder's held-out people."""
+    finder, examples = FaceFinder(Runtime(threads=1)), load_examples(data / HELD_OUT)
+
+    def largest(mesh: Callable[[Pixels, Detection], Mesh | None], pixels: Pixels) -> Mesh | None:
+        return next((mesh(pixels, face) for face in finder.detect(pixels, limit=1)), None)
+
+    table = Table("mesh", "degrees", *(field.name for field in fields(scoring.Score)))
+    for name, mesh in {"stock": finder.stock_mesh, "served": finder.mesh}.items():
+        for band, result in scoring.score(examples, partial(largest, mesh)).items():
+            table.add_row(name, band, *(f"{value:.3g}" for value in astuple(result)))
+    Console().print(table)
 
 
 if __name__ == "__main__":

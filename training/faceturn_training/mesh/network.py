@@ -1,7 +1,8 @@
 """The wide mesh: the trunk of MediaPipe's mesh network, with a wider way out of it."""
 
-import torch
 from torch import Tensor, nn
+
+from faceturn.faces.mesh import MESH_SIZE
 
 POINTS = 478
 
@@ -34,6 +35,7 @@ class WideMesh(nn.Module):
     """From uint8 RGB, channels last, to 478 x 3 points in its pixels and a logit of confidence."""
 
     outputs = ("points", "logit")
+    side = MESH_SIZE
 
     def __init__(self) -> None:
         super().__init__()

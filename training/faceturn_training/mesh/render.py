@@ -42,7 +42,7 @@ def turned_at_random(source: Cutout, random: np.random.Generator) -> Cutout:
     pose = _new_pose(rotation, random)
     face = (source.points - shift) @ rotation / scale
     face = face + np.tensordot(random.normal(0, 0.5, len(shape_modes())), shape_modes(), 1)
-    points = face @ pose.matrix().T * scale + shift
+    points: Floats = face @ pose.matrix().T * scale + shift
     window = Window.around(points, 1.95)
     points = window.to_cut(points, VIEW_SIZE)
 
@@ -88,7 +88,7 @@ def _whole_head(points: Floats) -> Floats:
 
 
 def _texture_places(points: Floats) -> Floats:
-    """Where each vertex is in the photo. The unseen back of the skull borrows the hair at its rim."""
+    """Where each vertex is in the photo. The skull's unseen back borrows the hair at its rim."""
     head, matrix, shift = _head_frame(points)
     rays, centre = (head - SKULL_CENTRE) @ matrix, SKULL_CENTRE @ matrix + shift
     reach = np.linalg.norm(rays, axis=1) / (np.linalg.norm(rays[:, :2], axis=1) + 1e-6)

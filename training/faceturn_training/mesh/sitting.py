@@ -187,5 +187,5 @@ def _with_stock_detail(fitted: Floats, stock: Floats) -> Floats:
     hidden = 0.6 * ramp(off_axis(stock), 60, 40)
     trust = np.maximum(ramp(facing(fitted), -0.1, 0.5), hidden)[:, None] * [1, 1, 0]
     trust = np.maximum(trust, ramp(off_axis(stock), 30, 12))
-    level = stock + [0, 0, fitted[:, 2].mean() - stock[:, 2].mean()]
+    level = stock + (fitted - stock).mean(0) * [0, 0, 1]
     return fitted + trust * (level - fitted)

@@ -75,10 +75,12 @@ def train(data: Path, out: Path, settings: Settings, matte: Callable[[Pixels], F
 
     scenes = np.stack([each.pixels for each in load_examples(data / BACKGROUNDS)])
     trainer = _Trainer(data / START, pool, torch.from_numpy(scenes).to(device), settings)
+    trainer.step(0.0)  # The first step sets the device up, and would upset the schedule.
     began, first_self_labelled = time.monotonic(), pool.size
+    remaining = max(deadline - began, 1e-3)
     for stage in range(1, 21):
         error, steps = torch.zeros(()), 0
-        while (progress := (time.monotonic() - began) / (deadline - began)) < stage / 20:
+        while (progress := (time.monotonic() - began) / remaining) < stage / 20:
             error, steps = error + trainer.step(progress), steps + 1
         print(f"{stage * 5:3d}%  {steps} steps  error {error / max(steps, 1):.2f} px", flush=True)
         trainer.save(out / WEIGHTS)
