@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+import pillow_heif
 import pytest
 from hypothesis import settings
 
@@ -124,6 +125,8 @@ def hopper_jpeg():
 @pytest.fixture(scope="session")
 def saved():
     """The bytes of a Pillow image's file."""
+
+    pillow_heif.register_heif_opener()
 
     def save(image, format="PNG", **options):
         file = io.BytesIO()

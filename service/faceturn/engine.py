@@ -12,10 +12,11 @@ from faceturn.catalog import Catalog, Model, ModelInfo
 from faceturn.drawing import Subject, draw
 from faceturn.errors import InvalidParameter, SetupError, TooLarge
 from faceturn.faces.finder import FaceFinder
+from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.retarget import Target, frontal, morph, retarget
 from faceturn.imaging.photo import Photo, PhotoLike
-from faceturn.locate import Found, Locator
+from faceturn.locate import LARGEST_CROP, Found, Locator
 from faceturn.options import (
     DEFAULT_SIZE,
     FrontalizeOptions,
@@ -37,8 +38,7 @@ _AXES = ("yaw", "pitch", "roll")
 _WARM_UP_PHOTO = Path(__file__).with_name("warm_up.jpg")
 # Bytes for each pixel of the results: the frames, Pillow's copy of them, and the file.
 _RESULT_BYTES = 9
-# A whole photo's head is drawn on a square that can be larger than the photo, up to this.
-_MOST_SQUARE_PIXELS = 4096**2
+# Bytes for each pixel of the square that a whole photo's head is drawn on, which can exceed it.
 _SQUARE_BYTES = 12
 
 
@@ -160,7 +160,7 @@ class Engine:
                 f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
                 "k",
             )
-        square = 0 if asked["size"] else min(4 * photos[0].pixel_count, _MOST_SQUARE_PIXELS)
+        square = 0 if asked["size"] else min(4 * photos[0].pixel_count, LARGEST_CROP**2)
         reading = sum(photo.reading_bytes for photo in photos)
         current_job().reserve(reading + _RESULT_BYTES * result + _SQUARE_BYTES * square)
 
@@ -203,9 +203,11 @@ class Engine:
 
     def _subject(self, photo: Photo, asked: Mapping[str, Any]) -> Subject:
         found, points = self._locator.face(photo, asked["face"], "face")
-        patch = found.surroundings(asked["size"])
         with stage("fit"):
-            return Subject(photo, patch, fit_head(patch.from_photo(points)), asked["size"])
+            head = fit_head(points)
+        patch = found.surroundings(head_crop(head), asked["size"])
+        one_pixel = Crop(patch.x0, patch.y0, patch.reduction)
+        return Subject(photo, patch, one_pixel.local_head(head, 1), asked["size"])
 
     def _driver(self, photo: Photo, asked: Mapping[str, Any]) -> Head:
         _, points = self._locator.face(photo, asked["driver_face"], "driver_face")

@@ -10,19 +10,22 @@ from faceturn.arrays import Floats
 from faceturn.errors import InvalidParameter, NoFace
 from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
-from faceturn.imaging.photo import Patch, Photo
+from faceturn.geometry.crop import Crop
+from faceturn.geometry.guide import CANVAS
+from faceturn.imaging.photo import Box, Patch, Photo
 from faceturn.options import MAX_FACES
 from faceturn.runtime.job import stage
+from faceturn.systems.guided import SPARE_DETAIL
 
 GLANCE_SIDE = 1024
 SEARCH_SIDE = 4096
-# Sides of a detection's box, in the pixels that a stage is given or as a share of something.
-_MESH_FACE = 160
-_LARGEST_DRAWN_FACE = 1600
-_FACE_IN_CROP = 0.6
-_OBVIOUS_IN_PHOTO = 0.15
-_RIVAL_IN_OBVIOUS = 0.75
-_PATCH_IN_FACES = 5
+LARGEST_CROP = 4096
+"""A larger head is drawn at half size or less, and enlarged as it is put back."""
+
+_CROP_MARGIN = 1.05
+_MESH_MARGIN, _MESH_PATCH_SIDE = 3, 480
+# A face that is this much of a photo's side, and whose rival is less than this much of it.
+_OBVIOUS_IN_PHOTO, _RIVAL_IN_OBVIOUS = 0.15, 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,26 +37,21 @@ class Found:
     detection: Detection
     points: Floats | None = None
 
-    def surroundings(self, crop_size: int | None) -> Patch:
-        """The head and what is around it, for a crop of that size or for a whole photo."""
-        if crop_size:
-            return self.at_least(crop_size * _FACE_IN_CROP)
-        return self._patch(_reduction(self.detection.side, _LARGEST_DRAWN_FACE))
-
-    def at_least(self, face_side: float) -> Patch:
-        """A patch in which the face is that large, if it is so in the photo."""
-        reduction = 2 ** int(math.log2(max(self.detection.side / face_side, 1)))
-        return self._patch(min(reduction, self.seen_in.reduction))
-
-    def _patch(self, reduction: int) -> Patch:
-        if reduction == self.seen_in.reduction:
+    def patch(self, x: float, y: float, side: float, at_least: float) -> Patch:
+        """A patch that holds a square around (x, y), at `at_least` pixels if the photo has them."""
+        reduction = 2 ** int(math.log2(max(side / at_least, 1)))
+        if self.seen_in.reduction <= reduction:
             return self.seen_in
-        window = self.detection.window(_PATCH_IN_FACES)
-        x0, y0 = int(window.x - window.side / 2), int(window.y - window.side / 2)
         with stage("decode"):
-            return self.photo.patch(
-                (x0, y0, x0 + int(window.side), y0 + int(window.side)), reduction
-            )
+            return self.photo.patch(_square(x, y, side), reduction)
+
+    def surroundings(self, crop: Crop, size: int | None) -> Patch:
+        """A patch to draw a crop of that size from, or with None to draw on and put back."""
+        x, y, side = crop.x0 + crop.side / 2, crop.y0 + crop.side / 2, crop.side * _CROP_MARGIN
+        if size:
+            return self.patch(x, y, side, max(SPARE_DETAIL * size, CANVAS) * _CROP_MARGIN)
+        with stage("decode"):
+            return self.photo.patch(_square(x, y, side), _reduction(crop.side, LARGEST_CROP))
 
 
 class Locator:
@@ -107,10 +105,16 @@ class Locator:
         ]
 
     def _fit(self, found: Found) -> Found:
-        patch = found.at_least(_MESH_FACE)
+        window = found.detection.window(_MESH_MARGIN)
+        patch = found.patch(window.x, window.y, window.side, _MESH_PATCH_SIDE)
         with stage("mesh"):
             mesh = self._finder.mesh(patch.pixels, _moved(found.detection, patch, to_photo=False))
         return replace(found, points=patch.to_photo(mesh.points)) if mesh else found
+
+
+def _square(x: float, y: float, side: float) -> Box:
+    x0, y0 = math.floor(x - side / 2), math.floor(y - side / 2)
+    return x0, y0, x0 + math.ceil(side), y0 + math.ceil(side)
 
 
 def _reduction(length: float, most: int) -> int:

@@ -8,6 +8,12 @@ import warnings
 from faceturn.settings import MB, EngineSettings
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def return_free_memory() -> None:
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def tune_process(settings: EngineSettings) -> None:
@@ -15,12 +21,11 @@ def tune_process(settings: EngineSettings) -> None:
     # The matrices are small, and BLAS threads spin while they wait.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         # Left to itself, glibc keeps a large photo's worth of freed memory for every thread.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_ARENA_MAX, 1)
-        mallopt(_M_MMAP_THRESHOLD, 8 * MB)
-        mallopt(_M_TRIM_THRESHOLD, 64 * MB)
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, 8 * MB)
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, 64 * MB)
 
     import cv2
     from PIL import Image

@@ -1,5 +1,6 @@
 """Running the service: what it reports, whom it lets in, and how it starts and stops."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import httpx
 import pytest
+from PIL import Image
 
 from faceturn.runtime.bundle import write_bundle
 from faceturn_weights import MODELS
 
 KEY = {"authorization": "Bearer second"}
 ORIGIN = "https://app.example"
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 @pytest.fixture(scope="module")
@@ -148,3 +151,38 @@ def test_schemathesis_finds_nothing(client, tmp_path):
     command += [f"--checks={checks}", str(client.base_url.join("/openapi.json"))]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+@on_linux
+def test_a_large_upload_touches_no_file(server, begin_upload, metric, wait_until):
+    def files():
+        links = Path(f"/proc/{server.process.pid}/fd").iterdir()
+        return {link.readlink() for link in links if link.is_file()}
+
+    before = files()
+    begin_upload(server.client, "/analyze", bytes(9 * 2**20)).send(8 * 2**20)
+    wait_until(lambda: metric(server.client, "upload_bytes") == 8 * 2**20)
+    assert files() == before
+
+
+@on_linux
+def test_bombs_are_refused_within_a_memory_cap(server, post, refusal, saved):
+    import resource
+
+    pid = server.process.pid
+    used = 1024 * int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+    jpeg = saved(Image.new("RGB", (8, 8)), "JPEG")
+    bombs = [
+        saved(Image.new("1", (13_000, 13_000))),
+        saved(Image.new("1", (13_000, 13_000)), "TIFF", compression="group4"),
+        jpeg.replace(b"\x08\0\x08\0\x08\x03", b"\x08\xea\x60\xea\x60\x03"),
+        b"GIF89a\xff\xfe\xff\xfe" + saved(Image.new("P", (8, 8)), "GIF")[10:],
+    ]
+    limits = resource.prlimit(pid, resource.RLIMIT_DATA)
+    resource.prlimit(pid, resource.RLIMIT_DATA, (used + 100 * 2**20, limits[1]))
+    try:
+        for bomb in bombs:
+            assert refusal(post("/analyze", bomb)) == (413, "too_large", "source")
+        assert post("/analyze").status_code == 200
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_DATA, limits)

@@ -17,7 +17,7 @@ from uvicorn.supervisors import Multiprocess
 
 from faceturn.errors import SetupError
 from faceturn.http.logs import log_config
-from faceturn.process import tune_process
+from faceturn.process import return_free_memory, tune_process
 from faceturn.runtime.cores import usable_cores
 from faceturn.settings import ServerSettings, split_list
 
@@ -85,6 +85,7 @@ def _start_worker(settings: ServerSettings) -> "FastAPI":
         log.error("%s", error, exc_info=settings.log_level == "debug")
         # At once: a supervisor that pings a worker as it winds down waits out its whole timeout.
         os._exit(STARTUP_FAILURE)
+    return_free_memory()
     service = app.state.service
     runtime = service.engine.runtime
     names = ", ".join(model.name for model in service.engine.models)

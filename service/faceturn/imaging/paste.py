@@ -1,11 +1,16 @@
 """Putting a redrawn patch back into its photo."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 
-from faceturn.arrays import Pixels
+from faceturn.arrays import Floats, Pixels
 from faceturn.imaging.colour import BACKDROP
 from faceturn.imaging.photo import Patch
+
+_STRIP_ROWS = 128
 
 
 def paste(whole: Pixels, patch: Patch, drawn: Pixels) -> Pixels:
@@ -19,16 +24,24 @@ def paste(whole: Pixels, patch: Patch, drawn: Pixels) -> Pixels:
         # A change among pixels of the backdrop's own colour may still move the outline.
         changed = cv2.dilate(changed, np.ones((3, 3), np.uint8))
         drawn = _without_backdrop(drawn)
-    if (factor := patch.reduction) > 1:
-        larger = cv2.resize(drawn, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
-        drawn = np.asarray(larger, np.uint8)
-        changed = cv2.resize(changed, None, fx=factor, fy=factor, interpolation=cv2.INTER_NEAREST)
+    factor = patch.reduction
     # A reduced patch may overhang the photo by part of a pixel.
-    x0, y0 = max(patch.x0, 0), max(patch.y0, 0)
-    region = whole[y0 : patch.y0 + drawn.shape[0], x0 : patch.x0 + drawn.shape[1]]
-    inside = np.s_[y0 - patch.y0 :, x0 - patch.x0 :], np.s_[: region.shape[0], : region.shape[1]]
-    cv2.copyTo(drawn[inside[0]][inside[1]], changed[inside[0]][inside[1]], region)
+    left, right = max(patch.x0, 0), min(patch.x0 + drawn.shape[1] * factor, whole.shape[1])
+    top, bottom = max(patch.y0, 0), min(patch.y0 + drawn.shape[0] * factor, whole.shape[0])
+    for y in range(top, bottom, _STRIP_ROWS):
+        strip = whole[y : min(y + _STRIP_ROWS, bottom), left:right]
+        corner = patch.from_photo(np.array([left, y]) + 0.5) - 0.5
+        view = (np.column_stack([np.eye(2) / factor, corner]), strip.shape[1::-1])
+        mask = _resample(changed, *view, cv2.INTER_NEAREST)
+        if mask.any():
+            method = cv2.INTER_NEAREST if factor == 1 else cv2.INTER_CUBIC
+            cv2.copyTo(_resample(drawn, *view, method), mask, strip)
     return whole
+
+
+def _resample(pixels: MatLike, matrix: Floats, size: Sequence[int], method: int) -> MatLike:
+    flags = method | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pixels, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _without_backdrop(drawn: Pixels) -> Pixels:

@@ -5,8 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from faceturn.process import return_free_memory
+from faceturn.settings import MB
+
 # Such work is bounded by the number of requests, and must not wait behind a long morph.
-SMALL = 8 * 2**20
+SMALL = 8 * MB
+_WORTH_RETURNING = 100 * MB
 _CHECK_SECONDS = 0.25
 
 
@@ -32,6 +36,8 @@ class MemoryBudget:
         try:
             yield
         finally:
+            if size > _WORTH_RETURNING:
+                return_free_memory()
             with self._changed:
                 self._free += size
                 self._changed.notify_all()
