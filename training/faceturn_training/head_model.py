@@ -1,6 +1,11 @@
-"""Derives the service's head model from ICT-FaceKit's head and the meshes of real faces."""
+"""Derives the service's head model from ICT-FaceKit's head and the meshes of real faces.
 
-from dataclasses import asdict, dataclass
+python -m faceturn_training.head_model ICT_HEAD.npz PREPARED
+"""
+
+import sys
+from collections import defaultdict
+from dataclasses import asdict, astuple, dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -10,10 +15,12 @@ from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.head import similarity
-from faceturn.geometry.head_model import FLIP, HeadModel
+from faceturn.geometry.head import Head, fit_head, similarity
+from faceturn.geometry.head_model import FLIP, VIEW_YAWS, HeadModel, head_model, view_weights
 from faceturn.geometry.parts import EYES, INNER_LIPS, LANDMARKS, MESH_POINTS, OPENINGS
 from faceturn.geometry.ramp import ramp
+from faceturn_training.data.prepared import Prepared
+from faceturn_weights import HEAD
 
 SKIN_VERTICES = 11248  # ICT's face, head and neck; the rest are inside the head
 ICT_AXES = np.array([1, -1, -1])
@@ -27,14 +34,35 @@ NOISE_FACTOR = 3.0
 
 @dataclass(frozen=True)
 class Examples:
-    """Meshes of 468 x 3 points, each in its own picture's pixels."""
+    """Meshes of 478 x 3 points, each in its own picture's pixels."""
 
     neutral: Floats  # people x mesh: frontal and without expression
     expressions: Floats  # pairs x 2 x mesh: a frontal face at rest, and with an expression
     views: Floats  # pairs x 2 x mesh: a frontal face, and the same face turned
 
+    @classmethod
+    def of(cls, data: Prepared) -> "Examples":
+        """From sitters photographed with several expressions, and from talking clips."""
+        sittings: dict[str, dict[tuple[float, str], Floats]] = defaultdict(dict)
+        clips = defaultdict(list)
+        for row, (yaw, pitch) in enumerate(data.nominal):
+            clip, _, frame = data.names[row].partition("#")
+            if frame:
+                clips[clip].append(data[row].points)
+            elif pitch == 0:
+                sittings[data.people[row]][yaw, data.expressions[row]] = data[row].points
+        full = [s for s in sittings.values() if {(0, "neutral"), (0, "smiling")} <= s.keys()]
+        smiles = [(s[0, "neutral"], s[0, "smiling"]) for s in full]
+        rests = {clip: min(frames, key=_effort) for clip, frames in clips.items()}
+        speech = [(rests[clip], frame) for clip, frames in clips.items() for frame in frames]
+        views = [(s[0, look], mesh) for s in full for (yaw, look), mesh in s.items() if yaw]
+        # Frames of a clip are much alike, so a smile counts for three of them.
+        return cls(np.array(smiles)[:, 0], np.array(smiles * 3 + speech), np.array(views))
+
 
 def derive(ict_file: Path, examples: Examples) -> HeadModel:
+    """The model, as yet without view offsets."""
+    examples = Examples(*(meshes[..., :MESH_POINTS, :] for meshes in astuple(examples)))
     ict = np.load(ict_file)
     skin = (ict["neutral"][:SKIN_VERTICES] - ICT_JOINT) * ICT_AXES
     ict_identity, ict_expression = (
@@ -85,6 +113,7 @@ def derive(ict_file: Path, examples: Examples) -> HeadModel:
         identity=identity,
         expression=expression,
         view_bias=_modes(with_twins(turns) * 0.7, VIEW_MODES),
+        view_offsets=np.zeros((len(VIEW_YAWS), MESH_POINTS, 3)),
         noise=NOISE_FACTOR * np.sqrt(scatter + scatter[twin]),
         spread=spread,
         triangles=triangles,
@@ -96,6 +125,27 @@ def derive(ict_file: Path, examples: Examples) -> HeadModel:
     )
 
 
+def view_offsets(views: list[tuple[Head, Head]]) -> Floats:
+    model = head_model()
+    weights = np.array([view_weights(abs(turned.pose.yaw)) for _, turned in views])
+    offsets = [turned.face - front.face for front, turned in views]
+    rightward = [
+        offset if turned.pose.yaw > 0 else model.mirrored(offset)
+        for offset, (_, turned) in zip(offsets, views, strict=True)
+    ]
+    damped = weights.T @ weights + 5 * np.eye(len(VIEW_YAWS))
+    return np.tensordot(np.linalg.solve(damped, weights.T), np.array(rightward), 1)
+
+
+def main(ict_file: str, prepared: str) -> None:
+    examples = Examples.of(Prepared.open(prepared))
+    model = derive(Path(ict_file), examples)
+    # The offsets are what is left after a fit, and a fit reads the saved model.
+    save(model, HEAD)
+    views = [(fit_head(front), fit_head(turned)) for front, turned in examples.views]
+    save(replace(model, view_offsets=view_offsets(views)), HEAD)
+
+
 def save(model: HeadModel, path: Path) -> None:
     def compact(name: str, array: Floats) -> Floats:
         if array.dtype.kind != "f":
@@ -104,6 +154,11 @@ def save(model: HeadModel, path: Path) -> None:
 
     arrays = {name: compact(name, array) for name, array in asdict(model).items()}
     np.savez_compressed(path, allow_pickle=False, **arrays)
+
+
+def _effort(mesh: Floats) -> float:
+    """Least where the mouth is shut and the eyes are open."""
+    return float(np.diff(mesh[INNER_LIPS[:, 5], 1])[0] - np.diff(mesh[EYES[0, :, 4], 1])[0])
 
 
 def _laid(
@@ -214,3 +269,7 @@ def _spread(vertices: Floats, triangles: Indices) -> Floats:
     links = np.maximum(links, links.T)[MESH_POINTS:]
     stiffness = np.diag(links.sum(1) * 1.05) - links[:, MESH_POINTS:]
     return np.linalg.solve(stiffness, links[:, :MESH_POINTS])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -50,5 +50,6 @@ class Rig:
         across, down, cover = np.ascontiguousarray(canvas[[*range(FLOW.stop), COVER], ::2, ::2])
         moved = cv2.magnitude(across, down) * cover * GRID
         # What the face has left changes too, and may lie far from where it is now.
-        moved = np.maximum(moved, self.proxy.face_cover * (cover < 0.05) * min(moved.max(), 1))
+        vacated = cv2.erode(self.proxy.face_cover * (cover < 0.05), np.ones((2, 2)))
+        moved = np.maximum(moved, vacated * min(moved.max(), 3))
         return Guide(surface, canvas, surround(self.proxy, self.scene, target, posed, moved))

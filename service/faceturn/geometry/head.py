@@ -24,7 +24,6 @@ class Head:
     face: Floats  # 468 x 3 in the head frame; projects exactly onto the mesh
     identity: Floats  # weights of HeadModel.identity
     expression: Floats  # weights of HeadModel.expression
-    view_bias: Floats  # weights of HeadModel.view_bias
     gaze: Floats  # x, y of the irises from the eyes' middles, in the head frame
 
     @property
@@ -69,7 +68,7 @@ def fit_head(points: Floats) -> Head:
         scale *= 1 + float(weights[6])
     local = (points - shift) @ rotation / scale
     ends = np.cumsum([len(model.identity), len(model.expression)])
-    identity, expression, view_bias = np.split(weights[RIGID_MODES:], ends)
+    identity, expression, _ = np.split(weights[RIGID_MODES:], ends)
     return Head(
         pose=Pose.from_matrix(rotation),
         origin=shift[:2],
@@ -77,7 +76,6 @@ def fit_head(points: Floats) -> Head:
         face=local[:MESH_POINTS],
         identity=identity,
         expression=expression,
-        view_bias=view_bias,
         gaze=_gaze(local, rotation),
     )
 

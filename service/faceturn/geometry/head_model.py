@@ -1,14 +1,16 @@
 """The average head, and the ways in which people and expressions depart from it."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
+from scipy.sparse import csr_array, eye_array
 
 import faceturn_weights
 from faceturn.arrays import Floats, Indices
 
 SKULL_CENTRE = np.array([0.0, -4.5, 0.0])
+VIEW_YAWS = (42.0, 84.0)
 FLIP = np.array([-1.0, 1.0, 1.0])
 
 
@@ -25,6 +27,7 @@ class HeadModel:
     identity: Floats  # modes x V x 3, symmetric
     expression: Floats  # modes x 468 x 3
     view_bias: Floats  # modes x 468 x 3: how the mesh network misreads a turned face
+    view_offsets: Floats  # VIEW_YAWS x 468 x 3: what perspective and the network add on average
     noise: Floats  # 468: how far each point strays from the bases
     spread: Floats  # V - 468 x 468: how the rest of the head follows the face's points
     triangles: Indices  # T x 3; the cross product of their edges points outward
@@ -33,6 +36,35 @@ class HeadModel:
     rigidity: Floats  # V: 1 where the vertex turns with the skull, 0 where it stays with the torso
     hair: Floats  # V: 1 where hair can add its whole thickness
     ear: Floats  # V: 1 on the ears, else 0
+
+    @cached_property
+    def edges(self) -> Indices:
+        """2 x E: every edge, both ways."""
+        pairs = np.stack([self.triangles.ravel(), np.roll(self.triangles, 1, axis=1).ravel()])
+        return np.unique(np.hstack([pairs, pairs[::-1]]), axis=1).astype(np.uint32, order="C")
+
+    @cached_property
+    def smoothing(self) -> csr_array:
+        """V x V: averages each vertex with those up to three edges away."""
+        starts, ends = self.edges
+        step = csr_array((2 / np.bincount(starts)[starts], (starts, ends)))
+        step = (step + eye_array(len(self.mean))) / 3
+        return step @ step @ step
+
+    def mirrored(self, face: Floats) -> Floats:
+        """468 x 3 points or offsets, seen in a mirror."""
+        return face[self.mirror[: len(face)]] * FLIP
+
+    def view_offset(self, yaw: float) -> Floats:
+        """468 x 3: how a face's mesh at this yaw differs from its frontal one."""
+        offset = np.tensordot(view_weights(abs(yaw)), self.view_offsets, 1)
+        return offset if yaw > 0 else self.mirrored(offset)
+
+
+def view_weights(yaw: float) -> Floats:
+    return np.array(
+        [np.interp(yaw, (0, *VIEW_YAWS), knot) for knot in np.eye(len(VIEW_YAWS) + 1)[1:]]
+    )
 
 
 @cache

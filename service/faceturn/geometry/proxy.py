@@ -1,6 +1,7 @@
 """A 3D stand-in for one person's head, hair and neck, textured by their photo."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -47,7 +48,7 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     rest = (head.face - bald[:MESH_POINTS]).astype(np.float32)
     bald = np.vstack([head.face, bald[MESH_POINTS:] + model.spread @ rest])
     bald_at_rest = _pose_shell(head, bald, head.pose)
-    on_face = np.maximum(model.ear, (model.hair < 0.5) * (model.rigidity > 0.97))
+    on_face = np.maximum(model.ear, (model.hair < 0.15) * (model.rigidity > 0.97))
     values = np.column_stack([on_face, np.arange(len(bald)) < MESH_POINTS])
     (face_cover, mesh), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
     face_cover = (face_cover > 0.5).astype(np.float32)
@@ -58,6 +59,11 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
     thickness = _hair_thickness(head, bald_at_rest, outward, person)
     shell = bald + outward * (thickness * model.hair)[:, None]
+    # Where hair hides an ear, its folds would only crumple the hair.
+    buried = (
+        ramp(thickness, 0.4, 1.4) * np.minimum(3 * (model.smoothing @ model.ear), 1) * model.hair
+    )
+    shell += buried[:, None] * (model.smoothing @ shell + 0.3 * outward - shell)
     at_rest = _pose_shell(head, shell, head.pose)
     normals = vertex_normals(at_rest, model.triangles)
     seen = np.clip(-normals[:, 2], 0, 1) * _in_view(at_rest, head.scale, person)
@@ -101,7 +107,7 @@ def _hair_thickness(head: Head, bald: Floats, outward: Floats, person: Floats) -
     steps = np.arange(-1.0, THICKEST_HAIR, 0.2)
     along = bald[rim, None, :2] + directions[:, None] * steps[:, None] * head.scale
     inside = np.cumprod(sample(person, along) > 0.5, axis=1)
-    measured = steps[0] + 0.2 * inside.sum(1) - 0.3
+    measured = steps[0] + 0.2 * inside.sum(1) - 0.2
     # A ray that never leaves the matte has run into a shoulder or a bystander.
     ended = inside[:, -1] == 0
     trust = model.hair[rim] * np.where(ended, 1, 0.1) + 1e-3
@@ -114,7 +120,14 @@ def _hair_thickness(head: Head, bald: Floats, outward: Floats, person: Floats) -
     thickness += ramp(thickness, 0.4, 1.6) * (0.4 - 0.8 * ear_height)
     # A flatter back of the head needs less of what a frontal photo does not show.
     unseen = ramp(outward[:, 2], 0.1, 0.8) * ramp(abs(head.pose.yaw), 45, 15)
-    return thickness - unseen * (0.8 + 0.4 * thickness)
+    return thickness - unseen * (0.3 + 0.4 * thickness)
+
+
+@cache
+def _scalp() -> Floats:
+    """V: 1 above the ears."""
+    model = head_model()
+    return ramp(model.mean[:, 1], -3, -5) * (model.hair > 0) * (1 - model.ear)
 
 
 def _in_view(at_rest: Floats, scale: float, person: Floats) -> Floats:
@@ -123,7 +136,9 @@ def _in_view(at_rest: Floats, scale: float, person: Floats) -> Floats:
     _, depth = rasterise(at_rest, model.triangles, at_rest[:, :0], GRID)
     farthest = cv2.dilate(np.minimum(depth, 1e4), np.ones((2, 2)))
     behind = (at_rest[:, 2] - sample(farthest, at_rest)) / scale
+    # Short hair is a thin band at the very edge; elsewhere the edge is not to be trusted.
     on_person = sample(cv2.erode(person, np.ones((5, 5))), at_rest)
+    on_person = np.maximum(on_person, _scalp() * sample(cv2.blur(person, (3, 3)), at_rest))
     on_person[:MESH_POINTS] = 1
     return ramp(behind, 1.6, 0.6) * ramp(on_person, 0.4, 0.8)
 
@@ -137,18 +152,19 @@ def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: 
         outer_face,
         ramp(abs(head.pose.yaw), 40, 65) * ramp(np.abs(shell[:MESH_POINTS, 0]), 1.5, 0.5),
     )
-    grazing = outline * ramp(seen[:MESH_POINTS], 0.55, 0.15)
+    below_hair = np.maximum(ramp(shell[:MESH_POINTS, 1], -4, -1), ramp(abs(head.pose.yaw), 15, 35))
+    grazing = outline * below_hair * ramp(seen[:MESH_POINTS], 0.55, 0.15)
     texture[:MESH_POINTS] -= normals[:MESH_POINTS, :2] * (0.3 * head.scale * grazing)[:, None]
 
     kind = np.column_stack([2 * model.ear, 4 * ramp(model.mean[:, 1], 0, 2.5)])
     places = np.hstack([shell, kind])
     outer = np.arange(len(shell)) >= MESH_POINTS
-    hidden = np.flatnonzero(outer & (seen < 0.15))
-    shown = np.flatnonzero(
-        np.where(outer, seen >= 0.15, np.pad(outer_face, (0, outer.sum())) > 0.9)
-    )
+    enough = seen >= 0.15 - 0.12 * _scalp()
+    hidden = np.flatnonzero(outer & ~enough)
+    shown = np.flatnonzero(np.where(outer, enough, np.pad(outer_face, (0, outer.sum())) > 0.9))
     cost = cdist(places[hidden], places[shown]).astype(np.float32)
     cost += ~outer[shown] * (0.5 + 8 * model.hair[hidden, None] + 8 * (seen[shown] < 0.05))
+    cost += 4 * seen[shown] * _scalp()[hidden, None]
     weights = np.exp(1.3 * (cost.min(1, keepdims=True) - cost))
     texture[hidden] = weights @ texture[shown] / weights.sum(1, keepdims=True)
     return texture

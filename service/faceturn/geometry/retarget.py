@@ -8,8 +8,8 @@ import numpy as np
 from faceturn.arrays import Floats, Indices
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head import Head
-from faceturn.geometry.head_model import FLIP, head_model
-from faceturn.geometry.parts import EYES, INNER_LIPS, MESH_POINTS, OPENINGS
+from faceturn.geometry.head_model import head_model
+from faceturn.geometry.parts import EYES, INNER_LIPS, OPENINGS
 from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
@@ -90,14 +90,15 @@ def _between(start: Pose, end: Pose, share: float) -> Pose:
 def _shape_at(source: Head, pose: Pose) -> Floats:
     """The source's face as another view shows it.
 
-    The mesh of a turned head guesses at the far side and is skewed by the view. Neither shows
-    from where the photo was taken, so both are taken out only as the head leaves that pose.
+    The mesh of a turned head guesses at the far side. That does not show from where the photo
+    was taken, so the near side's shape replaces it only as the head leaves that pose.
     """
-    model = head_model()
-    doubt = ramp(abs(source.pose.yaw), 8, 30) * ramp(source.pose.turn_to(pose), 0, 25)
-    plain = source.face - np.tensordot(source.view_bias, model.view_bias, 1)
-    even = (plain + plain[model.mirror[:MESH_POINTS]] * FLIP) / 2
-    return _uncrossed(source.face + doubt * (even - source.face), source.face)
+    model, yaw = head_model(), source.pose.yaw
+    face = source.face - model.view_offset(yaw)
+    doubt = ramp(abs(yaw), 8, 30) * ramp(source.pose.turn_to(pose), 0, 25)
+    far = ramp(face[:, :1] * np.sign(yaw), -3, 3)
+    face += doubt * far * (model.mirrored(face) - face)
+    return _uncrossed(face + model.view_offset(pose.yaw), source.face)
 
 
 def _with_expression(face: Floats, source: Head, weights: Floats, lip_gap: float) -> Floats:

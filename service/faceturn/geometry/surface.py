@@ -60,7 +60,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     relaxed = own + turned * (_relaxed(proxy, posed, facing, seen) - own)
     seen = 1 + turned * (seen - 1)
     advantage = proxy.seen[model.mirror] - proxy.seen
-    mirrored = _smoothed(ramp(seen, 0.75, 0.3) * ramp(advantage, 0.05, 0.3))
+    mirrored = model.smoothing @ (ramp(seen, 0.75, 0.3) * ramp(advantage, 0.05, 0.3))
     # At the crown the shell gives way to the surround, which has the hair's real outline.
     crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
     cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
@@ -101,12 +101,12 @@ def _relaxed(proxy: Proxy, posed: Floats, facing: Floats, seen: Floats) -> Float
 
     What the source shows well holds its place, and so do the ears and the new outline.
     """
-    model, (starts, ends) = head_model(), _edges()
-    firmness = np.where(model.ear > 0, 0.3, 1 - 0.97 * model.hair) * (0.01 + ramp(seen, 0.35, 0.9))
-    firmness += 3 * ramp(facing, 0.25, 0.05) + ramp(model.rigidity, 0.3, 0) + 30 * _features()
+    model = head_model()
+    firmness = (1 - 0.97 * model.hair) * (0.01 + ramp(seen, 0.35, 0.9)) + 0.6 * model.ear
+    firmness += 3 * ramp(facing, 0.25, 0.05) + ramp(model.rigidity, 0.3, 0) + _anchors()
     flow = proxy.texture - posed[:, :2]
     places = posed[:, :2] / proxy.head.scale
-    return posed[:, :2] + _settle(flow, firmness, places, np.minimum(facing * 5, 1), starts, ends)
+    return posed[:, :2] + _settle(flow, firmness, places, np.minimum(facing * 5, 1), *model.edges)
 
 
 @njit(nogil=True, cache=True)
@@ -132,25 +132,11 @@ def _settle(
 
 
 @cache
-def _features() -> Floats:
-    """V: 1 on the middle of the face, where nothing may slide."""
+def _anchors() -> Floats:
+    """V: firmness for the middle of the face, where nothing may slide, and for the hairline."""
     mean = head_model().mean
-    return ramp(mean[:, 2], -5.0, -6.5) * (np.arange(len(mean)) < MESH_POINTS)
-
-
-def _smoothed(values: Floats) -> Floats:
-    starts, ends = _edges()
-    for _ in range(3):
-        values = (values + 2 * np.bincount(starts, values[ends]) / np.bincount(starts)) / 3
-    return values
-
-
-@cache
-def _edges() -> Indices:
-    """2 x E: every edge both ways, in the order of their starts."""
-    triangles = head_model().triangles
-    pairs = np.stack([triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()])
-    return np.unique(np.hstack([pairs, pairs[::-1]]), axis=1).astype(np.uint32, order="C")
+    firmness = 30 * ramp(mean[:, 2], -5.0, -6.5) + 2 * ramp(mean[:, 1], -2.0, -4.5)
+    return firmness * (np.arange(len(mean)) < MESH_POINTS)
 
 
 @cache

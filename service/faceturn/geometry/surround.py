@@ -36,9 +36,9 @@ class Scene:
 
     @classmethod
     def around(cls, proxy: Proxy) -> "Scene":
-        person = (proxy.person > 0.3).astype(np.float32)
-        hole = _grown(person, 1)
-        body = cv2.GaussianBlur(_grown(person, 3), (5, 5), 0.9)
+        person = (proxy.person > 0.15).astype(np.float32)
+        hole = _grown(person, 2)
+        body = cv2.GaussianBlur(_grown(person, 4), (5, 5), 0.9)
         return cls(body, _escape(_grown(proxy.face_cover, 1)), _escape(hole))
 
 
@@ -50,7 +50,9 @@ def surround(proxy: Proxy, scene: Scene, target: Target, posed: Floats, moved: F
     SUPPORT                1 where the picture may change, 0 where it stays exactly as it is
     """
     sway = _sway(proxy, target, posed) * WINDOW[..., None]
-    flow = sway + sample(scene.off_face, PIXELS + sway)
+    # Where the face has hardly moved, what lies at its edge is still right.
+    left = ramp(cv2.blur(cv2.dilate(moved, np.ones((7, 7))), (7, 7)) / proxy.head.scale, 0.15, 0.7)
+    flow = sway + sample(scene.off_face, PIXELS + sway) * cv2.merge([left.astype(np.float32)] * 2)
     body = sample(scene.body, PIXELS + flow)
     swayed = cv2.magnitude(*cv2.split(sway)) * np.maximum(body, scene.body)
     stirred = ramp(np.maximum(moved, swayed) / proxy.head.scale, 0.02, 0.2).astype(np.float32)
