@@ -97,7 +97,7 @@ class Engine:
         if asked["stage"] == "sketch" and asked["output"] == "photo":
             raise InvalidParameter("A sketch is always a crop. Leave out output=photo.", "stage")
         photo = self._open(source, "source")
-        self._reserve([photo], asked, frames=1)
+        self._begin([photo], asked, frames=1)
         subject = self._subject(photo, asked)
         target = frontal(subject.head, yaw=asked["yaw"], expression=asked["expression"])
         blame = dict.fromkeys(_AXES, "source") | ({"yaw": "yaw"} if asked["yaw"] else {})
@@ -113,7 +113,7 @@ class Engine:
     def analyze(self, source: PhotoLike) -> Analysis:
         """Every face in a photo, largest first, with its pose and 68 landmarks."""
         photo = self._open(source, "source")
-        current_job().reserve(photo.reading_bytes)
+        current_job().begin(photo.reading_bytes)
         return Analysis([_describe(found) for found in self._locator.every_face(photo)])
 
     def warm_up(self) -> None:
@@ -152,7 +152,7 @@ class Engine:
         with stage("decode"):
             return Photo(source, field, max_bytes=limits.max_bytes, max_pixels=limits.max_pixels)
 
-    def _reserve(self, photos: Sequence[Photo], asked: Mapping[str, Any], frames: int) -> None:
+    def _begin(self, photos: Sequence[Photo], asked: Mapping[str, Any], frames: int) -> None:
         result = frames * (asked["size"] ** 2 if asked["size"] else photos[0].pixel_count)
         if frames > 1 and result > self.settings.max_morph_pixels:
             raise TooLarge(
@@ -162,7 +162,7 @@ class Engine:
             )
         square = 0 if asked["size"] else min(4 * photos[0].pixel_count, LARGEST_CROP**2)
         reading = sum(photo.reading_bytes for photo in photos)
-        current_job().reserve(reading + _RESULT_BYTES * result + _SQUARE_BYTES * square)
+        current_job().begin(reading + _RESULT_BYTES * result + _SQUARE_BYTES * square)
 
     def _aim(
         self,
@@ -177,7 +177,7 @@ class Engine:
             raise InvalidParameter("Send a driver photo, or only yaw, pitch or roll.", "driver")
         photos = [self._open(source, "source")]
         photos += [] if driver is None else [self._open(driver, "driver")]
-        self._reserve(photos, asked, frames)
+        self._begin(photos, asked, frames)
         subject, driving = self._fit_both(asked, *photos)
         target = retarget(
             subject.head, driving, transfer=asked["transfer"], strength=asked["strength"], **angles
@@ -219,8 +219,9 @@ class Engine:
         frames = []
         with stage("draw"):
             for frame in draw(model.system, self._finder, subject, targets):
-                current_job().check()
                 frames.append(frame)
+                if len(frames) < len(targets):
+                    current_job().pause()
         return frames
 
 

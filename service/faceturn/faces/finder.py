@@ -24,7 +24,7 @@ class FaceFinder:
         bundle = Bundle.open(FACES)
         networks = {name: runtime.load(bundle, name) for name in bundle.manifest.graphs}
         self._detect = Detector(networks["near_detector"], networks["far_detector"])
-        self._mesh = Mesher(networks["mesh"])
+        self._mesh = Mesher(networks)
         self._matte = networks["matte"]
 
     def detect(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
@@ -37,7 +37,7 @@ class FaceFinder:
 
     def stock_mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         """MediaPipe's network alone, which the wide one learns small turns from."""
-        return self._mesh(pixels, detection)
+        return self._mesh.stock(pixels, detection)
 
     def matte(self, pixels: Pixels) -> NDArray[np.float32]:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""

@@ -5,6 +5,7 @@ share of the answer changes smoothly with the turn, so nothing jumps between the
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,8 +67,11 @@ def _agree(first: Window, second: Window) -> bool:
 
 
 class Mesher:
-    def __init__(self, network: Forward) -> None:
-        self._network = network
+    def __init__(self, networks: Mapping[str, Forward]) -> None:
+        self._network = networks["mesh"]
+
+    def stock(self, pixels: Pixels, detection: Detection) -> Mesh | None:
+        return follow(self._network, pixels, detection)
 
     def __call__(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         return follow(self._network, pixels, detection)

@@ -1,7 +1,7 @@
 """Which requests get worked on, and where.
 
 Each admitted request has a thread of its own, so a short one never waits for a long one to end.
-They meet only at the batchers and at the memory budget.
+They meet only at the budgets and the batchers.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ from starlette.types import Receive
 
 from faceturn.errors import Overloaded, Timeout
 from faceturn.http.metrics import Metrics
+from faceturn.runtime.budget import Budget, Budgets
 from faceturn.runtime.job import Job, working_for
-from faceturn.runtime.memory import MemoryBudget
 from faceturn.settings import MB, ServerSettings
 
 Result = TypeVar("Result")
@@ -25,8 +25,8 @@ Result = TypeVar("Result")
 class Admission:
     """Used only from the event loop, so its counts need no lock."""
 
-    def __init__(self, settings: ServerSettings, metrics: Metrics) -> None:
-        self.budget = MemoryBudget(settings.work_memory_mb * MB)
+    def __init__(self, settings: ServerSettings, metrics: Metrics, turns: int) -> None:
+        self.budgets = Budgets(Budget(settings.work_memory_mb * MB), Budget(turns))
         self._settings = settings
         self._metrics = metrics
         self._threads = ThreadPoolExecutor(settings.max_requests, "request")

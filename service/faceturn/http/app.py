@@ -34,7 +34,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
     metrics = Metrics()
     engine = Engine(settings, watch=metrics.watch)
     engine.warm_up()
-    admission = Admission(settings, metrics)
+    admission = Admission(settings, metrics, engine.runtime.callers)
     keys = split_list(settings.api_keys)
 
     @asynccontextmanager
@@ -55,7 +55,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
         exception_handlers={HTTPException: _routing_problem},
         middleware=[
             Middleware(Linger),
-            Middleware(Observe, metrics, admission.budget),
+            Middleware(Observe, metrics, admission.budgets),
             *_cors(split_list(settings.cors_origins)),
             Middleware(Guard, keys),
         ],

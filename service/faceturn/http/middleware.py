@@ -16,8 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from faceturn.errors import RequestError, Unauthorized
 from faceturn.http.metrics import Metrics
 from faceturn.http.problems import problem_response
+from faceturn.runtime.budget import Budgets
 from faceturn.runtime.job import Job
-from faceturn.runtime.memory import MemoryBudget
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +32,17 @@ _LINGER_SECONDS = 5
 class Observe:
     """Gives a request its id and its job, and reports it in headers, metrics and the log."""
 
-    def __init__(self, app: ASGIApp, metrics: Metrics, budget: MemoryBudget) -> None:
+    def __init__(self, app: ASGIApp, metrics: Metrics, budgets: Budgets) -> None:
         self._app = app
         self._metrics = metrics
-        self._budget = budget
+        self._budgets = budgets
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else uuid.uuid4().hex
-        job, start, status = Job(self._budget), time.perf_counter(), _HUNG_UP
+        job, start, status = Job(self._budgets), time.perf_counter(), _HUNG_UP
         scope.setdefault("state", {}).update(request_id=request_id, job=job)
 
         def milliseconds() -> dict[str, float]:

@@ -33,7 +33,7 @@ def encode_frames(frames: Sequence[Pixels], format: MorphFormat, fps: float) -> 
 
 def _while_wanted(frames: Sequence[Pixels]) -> Iterator[Pixels]:
     for frame in frames:
-        current_job().check()
+        current_job().pause()
         yield frame
 
 

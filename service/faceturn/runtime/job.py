@@ -2,29 +2,70 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 
 from faceturn.errors import Timeout
-from faceturn.runtime.memory import MemoryBudget
+from faceturn.process import return_free_memory
+from faceturn.runtime.budget import Budgets
+from faceturn.settings import MB
+
+SMALL = 16 * MB
+"""Work below this is bounded by the turns, and must not wait for a long morph's memory."""
+
+_WORTH_RETURNING = 100 * MB
+_TURN_SECONDS = 0.2
 
 
-@dataclass
 class Job:
-    budget: MemoryBudget | None = None
-    abandoned: bool = False
-    seconds: dict[str, float] = field(default_factory=dict)
-    held: ExitStack = field(default_factory=ExitStack)
+    def __init__(self, budgets: Budgets | None = None) -> None:
+        self.abandoned = False
+        self.seconds: dict[str, float] = {}
+        self._budgets = budgets
+        self._bytes = 0
+        self._turn_began: float | None = None
 
     def check(self) -> None:
         if self.abandoned:
             raise Timeout("Nobody is waiting for this result any more.")
 
-    def reserve(self, size: int) -> None:
-        """Wait for memory, and hold it until the job ends. Once a job, or two could deadlock."""
-        if self.budget:
-            self.held.enter_context(self.budget.hold(size, self.check))
+    def begin(self, size: int) -> None:
+        """Wait for `size` bytes and then for a turn. Call once, before decoding."""
+        if not self._budgets:
+            return
+        with stage("wait"):
+            if size > SMALL:
+                self._budgets.memory.claim(size, self.check)
+                self._bytes = size
+            self._take_turn(self._budgets)
+
+    def pause(self) -> None:
+        """Between the frames of long work, let those who are waiting go first."""
+        self.check()
+        if (
+            self._budgets
+            and self._turn_began
+            and time.monotonic() > self._turn_began + _TURN_SECONDS
+        ):
+            self._end_turn(self._budgets)
+            self._take_turn(self._budgets)
+
+    def end(self) -> None:
+        if not self._budgets:
+            return
+        self._end_turn(self._budgets)
+        if self._bytes > _WORTH_RETURNING:
+            return_free_memory()
+        self._budgets.memory.release(self._bytes)
+
+    def _take_turn(self, budgets: Budgets) -> None:
+        budgets.turns.claim(1, self.check)
+        self._turn_began = time.monotonic()
+
+    def _end_turn(self, budgets: Budgets) -> None:
+        if self._turn_began:
+            self._turn_began = None
+            budgets.turns.release(1)
 
 
 _current: ContextVar[Job] = ContextVar("job")
@@ -38,9 +79,9 @@ def current_job() -> Job:
 def working_for(job: Job) -> Iterator[Job]:
     token = _current.set(job)
     try:
-        with job.held:
-            yield job
+        yield job
     finally:
+        job.end()
         _current.reset(token)
 
 

@@ -71,6 +71,11 @@ class Runtime:
     def networks(self) -> list[Network]:
         return list(self._networks.values())
 
+    @property
+    def callers(self) -> int:
+        """How many callers keep the cores busy and the batches filled."""
+        return self.threads + self.max_batch
+
     def load(self, bundle: Bundle, graph_name: str) -> Network:
         path = bundle.graph_path(graph_name)
         if path not in self._networks:
