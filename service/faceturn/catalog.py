@@ -1,6 +1,7 @@
 """The models that an engine has loaded, and what each may be asked."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -8,15 +9,19 @@ from typing import Any, get_args
 from faceturn.errors import BundleError, InvalidParameter, PoseOutOfRange
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.pose import Pose
+from faceturn.geometry.crop import Crop, head_crop
+from faceturn.geometry.head import Head
 from faceturn.options import FrontalizeOptions, ReenactOptions, declared
 from faceturn.runtime.bundle import Bundle, PoseRange
 from faceturn.runtime.network import Runtime
 from faceturn.systems import System, load_system
+from faceturn.systems.paper import face_crop
 from faceturn_weights import MODELS
 
 # A pose that is asked for at a limit comes back from its rotation a hair beyond it.
 _SLACK = 0.01
 _OPTIONS = {"pfa": ReenactOptions, "dgpr": FrontalizeOptions}
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class ModelInfo:
 class Model:
     info: ModelInfo
     system: System
+    crop: Callable[[Head], Crop]
 
     def narrow(self, options: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
         """Refuse what was asked for and this model lacks, and give it defaults that it has."""
@@ -114,4 +120,14 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
         options=lists | dict(manifest.options),
         trained_on=manifest.trained_on,
     )
-    return Model(info, load_system(bundle, runtime, finder))
+    if manifest.landmarker != finder.landmarker:
+        _log.warning(
+            "Model %s was trained on %s's landmarks and is given %s's. For its best results, "
+            "prepare its data with --landmarker %s and fine-tune it.",
+            bundle.name,
+            manifest.landmarker,
+            finder.landmarker,
+            finder.landmarker,
+        )
+    crop = head_crop if manifest.guided else face_crop
+    return Model(info, load_system(bundle, runtime, finder), crop)

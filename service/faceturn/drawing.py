@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from faceturn.arrays import Pixels
+from faceturn.catalog import Model
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.blend import Repair, blend
 from faceturn.geometry.crop import Crop, head_crop
@@ -15,6 +17,7 @@ from faceturn.geometry.retarget import Target
 from faceturn.imaging.paste import paste
 from faceturn.imaging.photo import Patch, Photo
 from faceturn.systems import System
+from faceturn.systems.guided import Warp
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +29,11 @@ class Subject:
     head: Head
     size: int | None
 
-    @property
-    def crop(self) -> Crop | None:
-        """In the photo's pixels."""
+    def crop(self, model: Model) -> Crop | None:
+        """What the model draws, in the photo's pixels."""
         if self.size is None:
             return None
-        crop, patch = head_crop(self.head), self.patch
+        crop, patch = model.crop(self.head), self.patch
         x0, y0, side = (length * patch.reduction for length in (crop.x0, crop.y0, crop.side))
         return Crop(patch.x0 + x0, patch.y0 + y0, side)
 
@@ -45,7 +47,7 @@ def draw(
         yield from system.draw(patch.pixels, subject.head, targets, subject.size)
         return
     whole = photo.whole()
-    frames = system.draw_photo(patch.pixels, subject.head, targets)
+    frames = cast(Warp, system).draw_photo(patch.pixels, subject.head, targets)
     if whole.shape[2] == 4:
         alphas = _turned_alphas(finder, subject, photo.alpha(patch), targets)
         frames = map(np.dstack, zip(frames, alphas, strict=True))

@@ -31,7 +31,7 @@ from faceturn.runtime.device import choose_device
 from faceturn.runtime.job import current_job, stage
 from faceturn.runtime.network import Runtime
 from faceturn.settings import EngineSettings
-from faceturn.systems import Dgpr
+from faceturn.systems import Sketcher
 from faceturn.validation import validate
 
 _AXES = ("yaw", "pitch", "roll")
@@ -58,7 +58,7 @@ class Engine:
         self.settings = settings = settings or EngineSettings()
         device = choose_device(settings.device)
         self.runtime = Runtime(device, settings.threads, settings.max_batch, watch)
-        self._finder = FaceFinder(self.runtime)
+        self._finder = FaceFinder(self.runtime, settings.landmarker)
         self._locator = Locator(self._finder)
         self._catalog = Catalog(settings.models, self.runtime, self._finder)
         self._helpers = ThreadPoolExecutor(self.runtime.threads, "driver")
@@ -77,7 +77,7 @@ class Engine:
         model, asked = self._read("pfa", ReenactOptions, options)
         subject, target = self._aim(model, source, driver, asked, frames=1)
         (pixels,) = self._draw(model, subject, [target])
-        return Picture(pixels, model.info.name, subject.crop, _format(asked, pixels))
+        return Picture(pixels, model.info.name, subject.crop(model), _format(asked, pixels))
 
     def interpolate(
         self,
@@ -89,7 +89,7 @@ class Engine:
         model, asked = self._read("pfa", InterpolateOptions, options)
         subject, target = self._aim(model, source, driver, asked, frames=asked["k"])
         frames = self._draw(model, subject, morph(subject.head, target, asked["k"]))
-        return Morph(frames, model.info.name, subject.crop, asked["format"], asked["fps"])
+        return Morph(frames, model.info.name, subject.crop(model), asked["format"], asked["fps"])
 
     def frontalize(self, source: PhotoLike, **options: Unpack[FrontalizeOptions]) -> Picture:
         """The source's person seen from the front, or from `yaw`."""
@@ -104,11 +104,11 @@ class Engine:
         model.check_turn(subject.head.pose, target.pose, blame)
         if asked["stage"] == "sketch":
             with stage("draw"):
-                patch = subject.patch.pixels
-                pixels = cast(Dgpr, model.system).sketch(patch, subject.head, target, asked["size"])
+                system, patch = cast(Sketcher, model.system), subject.patch.pixels
+                pixels = system.sketch(patch, subject.head, target, asked["size"])
         else:
             (pixels,) = self._draw(model, subject, [target])
-        return Picture(pixels, model.info.name, subject.crop, _format(asked, pixels))
+        return Picture(pixels, model.info.name, subject.crop(model), _format(asked, pixels))
 
     def analyze(self, source: PhotoLike) -> Analysis:
         """Every face in a photo, largest first, with its pose and 68 landmarks."""

@@ -9,6 +9,7 @@ from faceturn.options import Option
 MB = 2**20
 # On a CPU a larger batch only falls out of the cache.
 DEFAULT_BATCH = {"cpu": 4, "cuda": 16}
+Landmarker = Literal["mediapipe", "face-alignment"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,9 @@ class EngineSettings:
         bool, Option("Use half precision for each network that then still matches itself.")
     ] = False
     models: Annotated[Path | None, Option("A folder of more bundles, one a subfolder.")] = None
+    landmarker: Annotated[
+        Landmarker, Option("What fits faces; face-alignment needs the extra of that name.")
+    ] = "mediapipe"
     threads: Annotated[
         int | None, Option("Cores for each process; by default all that it may use.", low=1)
     ] = None

@@ -7,8 +7,10 @@ from numpy.typing import NDArray
 
 from faceturn.arrays import Pixels
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
+from faceturn.faces.fan import Fan
 from faceturn.faces.mesh import Mesh, Mesher
 from faceturn.runtime.bundle import Bundle
+from faceturn.settings import Landmarker
 from faceturn_weights import FACES
 
 if TYPE_CHECKING:
@@ -20,11 +22,13 @@ MATTE_SIZE = 256
 class FaceFinder:
     """Thread-safe, and without memory: the same photo always gives the same answer."""
 
-    def __init__(self, runtime: "Runtime") -> None:
+    def __init__(self, runtime: "Runtime", landmarker: Landmarker = "mediapipe") -> None:
+        self.landmarker = landmarker
         bundle = Bundle.open(FACES)
         networks = {name: runtime.load(bundle, name) for name in bundle.manifest.graphs}
         self._detect = Detector(networks["near_detector"], networks["far_detector"])
         self._mesh = Mesher(networks)
+        self._fit = Fan(runtime.device) if landmarker == "face-alignment" else self._mesh
         self._matte = networks["matte"]
 
     def detect(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
@@ -33,7 +37,7 @@ class FaceFinder:
 
     def mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         """None where the mesh has not locked on."""
-        return self._mesh(pixels, detection)
+        return self._fit(pixels, detection)
 
     def stock_mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         """MediaPipe's network alone, which the wide one learns small turns from."""

@@ -51,6 +51,7 @@ class Manifest:
     networks work on. `options` narrows a request's fields to the values listed, as in
     `{"output": ["crop"], "size": [128]}`; a field that it leaves out may take any value.
     `geometry` is None for a bundle that does not depend on it. `extra` is the system's own.
+    `guided` networks repair a warp of the head's crop; the others draw a face's crop from scratch.
     """
 
     system: SystemName
@@ -61,6 +62,7 @@ class Manifest:
     trained_on: str = ""
     geometry: int | None = None
     landmarker: str = "mediapipe"
+    guided: bool = True
     extra: Mapping[str, Any] = field(default_factory=dict)
     format: int = FORMAT
 

@@ -2,22 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from faceturn.errors import BundleError
 from faceturn.systems.dgpr import Dgpr
-from faceturn.systems.guided import Warp as System
+from faceturn.systems.paper import PaperDgpr, PaperPfa
 from faceturn.systems.pfa import Pfa
+from faceturn.systems.system import Sketcher, System
 
 if TYPE_CHECKING:
     from faceturn.faces.finder import FaceFinder
     from faceturn.runtime.bundle import Bundle
     from faceturn.runtime.network import Runtime
 
-__all__ = ["Dgpr", "Pfa", "System", "load_system"]
+__all__ = ["Dgpr", "Pfa", "Sketcher", "System", "load_system"]
 
 
 def load_system(bundle: "Bundle", runtime: "Runtime", finder: "FaceFinder") -> System:
-    if bundle.manifest.system == "pfa":
-        return Pfa(bundle, runtime, finder)
-    if bundle.manifest.system == "dgpr":
-        return Dgpr(bundle, runtime, finder)
-    raise BundleError(f"{bundle.path} draws no faces. Give a bundle made by `faceturn export`.")
+    is_pfa = bundle.manifest.system == "pfa"
+    if bundle.manifest.guided:
+        return (Pfa if is_pfa else Dgpr)(bundle, runtime, finder)
+    return (PaperPfa if is_pfa else PaperDgpr)(bundle, runtime)
