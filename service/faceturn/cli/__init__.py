@@ -3,7 +3,7 @@
 import typer
 
 import faceturn
-from faceturn.cli import pictures, service, training
+from faceturn.cli import augmenting, pictures, service, training
 
 
 def main() -> None:
@@ -22,5 +22,6 @@ def main() -> None:
         service.check,
     ):
         app.command()(command)
+    app.command(cls=augmenting.AugmentCommand)(augmenting.augment)
     training.register(app)
     app()

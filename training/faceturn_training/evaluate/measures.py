@@ -6,17 +6,15 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.augment.align import arcface
+from faceturn.augment.options import ARCFACE_SIZE
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.head_model import head_model
 from faceturn.geometry.parts import JAW, LANDMARKS
 from faceturn_training.data.prepared import Portrait
 
-ALIGNED_SIZE = 112
-# ArcFace's places for the eyes, the tip of the nose and the mouth corners, as x + iy.
-TEMPLATE = np.array(
-    [38.29 + 51.70j, 73.53 + 51.50j, 56.03 + 71.74j, 41.55 + 92.37j, 70.73 + 92.20j]
-)
+ALIGNED_SIZE = ARCFACE_SIZE
 # Mesh points on the cheeks, the nose and the low forehead, clear of beards and fringes.
 SKIN = [50, 101, 118, 205, 280, 330, 347, 425, 5, 195, 9]
 BEST_PSNR = 60.0
@@ -35,13 +33,7 @@ class Fitted:
 
     def aligned(self, size: int = ALIGNED_SIZE) -> Pixels:
         """The face alone, upright, cut as ArcFace expects it."""
-        # OpenCV puts a pixel's centre on whole numbers.
-        marks = (self.head.landmarks - 0.5) @ [1, 1j]
-        points = np.array([marks[36:42].mean(), marks[42:48].mean(), *marks[[30, 48, 54]]])
-        turn, shift = np.polyfit(points, TEMPLATE * size / ALIGNED_SIZE, 1)
-        matrix = [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]
-        cut = cv2.warpAffine(self.pixels, np.array(matrix), (size, size))
-        return np.asarray(cut, np.uint8)
+        return arcface(self.pixels, self.head.landmarks, size)
 
 
 def pose_error(first: Pose, second: Pose) -> float:

@@ -1,0 +1,74 @@
+"""Running the same workers on Ray Data, over folders that every node sees at the same paths."""
+
+import logging
+import math
+import os
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from unittest.mock import patch
+
+from faceturn.augment.journal import Entry
+from faceturn.augment.plan import Plan
+from faceturn.augment.processes import start_worker
+from faceturn.errors import SetupError
+
+try:
+    import ray
+except ModuleNotFoundError as error:
+    raise SetupError("Ray is an extra. In the checkout, run: pip install '.[ray]'") from error
+
+LOCAL = "local"
+# A block is reported whole, so this is also the most that a kill costs each worker.
+_PHOTOS_A_BLOCK = 16
+
+
+class _Actor:
+    def __init__(self, plan: Any) -> None:
+        self._worker = start_worker(ray.get(plan))
+
+    def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[str]]:
+        return {"entry": [self._worker(int(index)).dump() for index in batch["item"]]}
+
+
+def on_ray(
+    plan: Plan, indices: Sequence[int], workers: int | None, address: str
+) -> Generator[Entry, None, None]:
+    with _connected(address):
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        logging.getLogger("ray.data").setLevel(logging.ERROR)
+        resource = "GPU" if plan.settings.device == "cuda" else "CPU"
+        if not (available := int(ray.cluster_resources().get(resource, 0))):
+            raise SetupError(f"The Ray cluster has no {resource}. Add a node that has one.")
+        actors = min(workers or available, available, len(indices))
+        blocks = max(actors, math.ceil(len(indices) / _PHOTOS_A_BLOCK))
+        entries = ray.data.from_items(list(indices), override_num_blocks=blocks).map_batches(
+            _Actor,
+            fn_constructor_args=(ray.put(plan),),
+            compute=ray.data.ActorPoolStrategy(size=actors),
+            batch_size=1,
+            num_cpus=1,
+            num_gpus=int(resource == "GPU"),
+        )
+        for batch in entries.iter_batches(batch_size=None):
+            yield from map(Entry.load, batch["entry"])
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        if address == LOCAL:
+            # Despite its name, this is Ray's switch for listening on loopback alone.
+            os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+            stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
+            # Even with no dashboard and no usage statistics, this server asks the clouds'
+            # metadata addresses where it is running. Ray has no setting that leaves it out.
+            stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        try:
+            ray.init(address, include_dashboard=False, logging_level=logging.ERROR)
+        except ConnectionError as error:
+            raise SetupError(f"Ray at {address} cannot be reached: {error}") from error
+        stack.callback(ray.shutdown)
+        yield

@@ -1,0 +1,66 @@
+"""Running the workers on this machine."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import TYPE_CHECKING
+
+from faceturn.augment.journal import Entry
+from faceturn.augment.plan import Plan
+from faceturn.errors import SetupError
+from faceturn.process import tune_process
+
+if TYPE_CHECKING:
+    from faceturn.augment.worker import Worker
+
+_AHEAD = 4
+_worker: "Worker"
+
+
+def start_worker(plan: Plan) -> "Worker":
+    """For a process that does nothing else."""
+    tune_process(plan.settings)
+    from faceturn.augment.worker import Worker
+
+    return Worker(plan)
+
+
+def in_processes(plan: Plan, indices: Sequence[int], workers: int) -> Generator[Entry, None, None]:
+    """Only a few photos are queued at a time, so that memory stays flat."""
+    pending: deque[Future[Entry]] = deque()
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (plan,))
+    try:
+        for index in indices:
+            pending.append(pool.submit(_work, index))
+            if len(pending) > _AHEAD * workers:
+                yield pending.popleft().result()
+        yield from (each.result() for each in pending)
+    except BrokenProcessPool as error:
+        raise SetupError(
+            "A worker died, perhaps for lack of memory. Run again with fewer workers to go on."
+        ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start(plan: Plan) -> None:
+    global _worker
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _worker = start_worker(plan)
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise outlive a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _work(index: int) -> Entry:
+    return _worker(index)
