@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from faceturn.errors import BundleError
-from faceturn.runtime.bundle import MANIFEST, write_bundle
+from faceturn.runtime.bundle import MANIFEST, PoseRange, write_bundle
 from faceturn.runtime.network import Network, Runtime
 from faceturn_export.onnx_file import write_onnx
 from faceturn_training.checkpoint import Checkpoint, Record
@@ -19,6 +19,7 @@ from faceturn_training.overrides import choose
 from faceturn_training.recipe import Graph
 
 TRACED_BATCH, CHECKED_BATCHES = 2, (1, 3)
+BEYOND_DATA = 10.0  # degrees
 TOLERANCE = 0.01
 """The largest difference from PyTorch, as a share of the output's largest value."""
 
@@ -35,6 +36,7 @@ def export_bundle(run: Path, out: Path) -> dict[str, float]:
         "geometry": record.geometry,
         "landmarker": record.landmarker,
         "trained_on": _history(record),
+        "pose_range": _pose_range(record),
     }
 
     with _replacing(out) as folder:
@@ -58,6 +60,12 @@ def _history(record: Record) -> str:
     sets = ", ".join(f"{name} ({count:,} faces)" for name, count in sorted(record.faces.items()))
     images = record.earlier_images + record.images
     return f"Preset {record.preset}, {images:,} samples from {sets}"
+
+
+def _pose_range(record: Record) -> PoseRange:
+    """Without a guide, a network can draw only the poses that it has seen."""
+    yaw, pitch = (round(angle) + BEYOND_DATA for angle in record.reach)
+    return PoseRange(min(yaw, PoseRange.yaw), min(pitch, PoseRange.pitch))
 
 
 def _batch(graph: Graph, rows: int) -> dict[str, Tensor]:

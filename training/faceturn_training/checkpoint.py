@@ -5,7 +5,7 @@ holds only the first two, in half precision.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,8 @@ class Record:
     seed: int
     faces: Mapping[str, int] = field(default_factory=dict)
     """How many faces of each set the weights have been trained on, before this run too."""
+    reach: Sequence[float] = (0.0, 0.0)
+    """The largest yaw and pitch among those faces."""
     earlier_images: int = 0
     """Images seen by the checkpoint that this run started from."""
     step: int = 0

@@ -1,5 +1,6 @@
 """`faceturn train`. It lives here so that it also runs where the service's packages are missing."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,14 +30,16 @@ def plain_errors() -> Iterator[None]:
 
 
 def train(
-    preset: Annotated[str, typer.Argument(help="The system to train, such as pfa or dgpr.")],
+    preset: Annotated[str, typer.Argument(help="pfa, dgpr, pfa-paper or dgpr-paper.")],
     data: Annotated[Path, typer.Option(help="A folder made by `faceturn prepare`.")],
     out: Annotated[Path, typer.Option(help="The run's folder. A run found there is resumed.")],
     steps: Annotated[int | None, typer.Option(min=1, help="Steps for the whole run.")] = None,
     minutes: Annotated[
         float | None, typer.Option(min=0.001, help="Minutes for the whole run.")
     ] = None,
-    batch: Annotated[int | None, typer.Option(min=1, help="Pictures a step.")] = None,
+    batch: Annotated[
+        int | None, typer.Option(min=1, help="Pictures a step, in each process.")
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Replace a value of the preset."),
@@ -60,6 +63,7 @@ def train(
         from faceturn_training.schedule import Budget
         from faceturn_training.start import Plan
 
+        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         plan = Plan(
             preset,
             data,
@@ -67,12 +71,14 @@ def train(
             Budget(steps, minutes),
             [*(assignments or []), *([f"batch={batch}"] if batch else [])],
             device,
-            usable_cores() - 1 if workers is None else workers,
+            max(cores - 1, 0) if workers is None else workers,
             seed,
             init,
             save_every,
         )
         record = loop.train(plan)
+    if os.environ.get("RANK", "0") != "0":
+        return  # torchrun would answer a status of 130 by killing the process that is saving.
     if record.spent < 1:
         typer.echo(f"Stopped at step {record.step}. Run the same command to go on.")
         raise typer.Exit(130)

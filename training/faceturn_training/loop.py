@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 
 import torch
@@ -11,8 +12,9 @@ from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.monitor import Monitor
 from faceturn_training.schedule import rate_factor
-from faceturn_training.start import Plan, data_seed, start
+from faceturn_training.start import Plan, Start, choose_device, data_seed, start
 from faceturn_training.stopping import stop_request
+from faceturn_training.team import Team, join
 
 
 class Diverged(TrainingError):
@@ -27,11 +29,19 @@ class Diverged(TrainingError):
 def train(plan: Plan) -> Record:
     """Train until the budget is spent or a signal asks to stop. Return what was saved last."""
     data = Prepared.open(plan.data)
-    begun = start(plan, data)
+    device = choose_device(plan.device)
+    with join(device) as team:
+        with team.first_alone():
+            begun = start(plan, data, device, team)
+        return _run(plan, data, begun, team)
+
+
+def _run(plan: Plan, data: Prepared, begun: Start, team: Team) -> Record:
     preset, recipe, average, record = begun.preset, begun.recipe, begun.average, begun.record
     groups = [group for each in recipe.optimisers.values() for group in each.param_groups]
     full_rates = [float(group["lr"]) for group in groups]
-    saved, factor = record, 0.0
+    saved, factor, pictures = record, 0.0, preset.batch * team.size
+    batches = recipe.batches(data, data_seed(record, team.rank), plan.workers)
 
     def report() -> None:
         for name, mean in monitor.report(record, preset.rate * factor).items():
@@ -50,44 +60,47 @@ def train(plan: Plan) -> Record:
         with torch.no_grad():
             monitor.show(recipe.preview(average.networks(), data), record.step)
 
-    with stop_request() as stop, Monitor(plan.run, record) as monitor:
-        origin = time.monotonic() - record.seconds
+    with stop_request() as stop, ExitStack() as outputs:
+        if team.is_first:
+            monitor = outputs.enter_context(Monitor(plan.run, record))
+        origin = plan.clock() - record.seconds
         # The first step is saved and drawn, so that a full disk or a bad preview shows at once.
         next_save = 0.0
-        batches = recipe.batches(data, data_seed(record), plan.workers)
-        while not stop.is_set() and record.spent < 1:
+        while record.spent < 1:
             asked = time.monotonic()
             try:
                 batch = next(batches)
             except Exception:
-                if stop.is_set():
-                    break
-                if record is not saved:
-                    save()
-                raise
+                # A signal to the whole process group ends the data workers too.
+                if not stop.is_set():
+                    if team.is_first and record is not saved:
+                        save()
+                    raise
             waited = time.monotonic() - asked
+            if team.largest(stop.is_set())[0]:
+                break
 
-            factor = rate_factor(record.step, record.spent)
+            factor = rate_factor(record.step, record.spent) if recipe.decays else 1.0
             for group, rate in zip(groups, full_rates, strict=True):
                 group["lr"] = rate * factor
             losses = recipe.step(batch)
+            (seconds,) = team.largest(plan.clock() - origin)
             record = replace(
-                record,
-                step=record.step + 1,
-                images=record.images + preset.batch,
-                seconds=time.monotonic() - origin,
+                record, step=record.step + 1, images=record.images + pictures, seconds=seconds
             )
-            average.update(preset.batch, record.images)
-            monitor.add(record, losses, waited)
+            if not team.is_first:
+                continue
 
+            average.update(pictures, record.images)
+            monitor.add(record, losses, waited)
             if record.seconds >= next_save:
                 saved = save()
                 show_samples()
-                next_save = time.monotonic() - origin + plan.save_seconds
+                next_save = plan.clock() - origin + plan.save_seconds
             elif monitor.due():
                 report()
 
-        if record is not saved:
-            saved = save()
+        if team.is_first and record is not saved:
+            save()
             show_samples()
-    return saved
+    return record

@@ -31,6 +31,8 @@ class Recipe(ABC):
     critics: nn.ModuleDict
     optimisers: dict[str, Optimizer]
     """The loop scales the rate that each parameter group starts with."""
+    decays: bool = True
+    """Whether it does. Otherwise the rates are constant."""
 
     @abstractmethod
     def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:

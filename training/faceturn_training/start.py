@@ -1,9 +1,13 @@
 """Starting a run: new, from another run's weights, or from where it stopped."""
 
-from collections.abc import Sequence
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from faceturn import geometry
@@ -14,6 +18,7 @@ from faceturn_training.errors import TrainingError
 from faceturn_training.overrides import choose
 from faceturn_training.recipe import Preset, Recipe
 from faceturn_training.schedule import Budget
+from faceturn_training.team import Team
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Plan:
     seed: int | None = None
     init: Path | None = None
     save_seconds: float = 60.0
+    clock: Callable[[], float] = time.monotonic
+    """What the budget's minutes are counted on."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class Start:
     record: Record
 
 
-def start(plan: Plan, data: Prepared) -> Start:
+def start(plan: Plan, data: Prepared, device: torch.device, team: Team) -> Start:
     data.require_geometry()
     last = _last_checkpoint(plan)
     preset = choose(plan.preset, last.record.settings if last else {}, plan.assignments)
@@ -51,13 +58,16 @@ def start(plan: Plan, data: Prepared) -> Start:
         record = last.record
     elif first:
         seen = first.record.earlier_images + first.record.images
-        record = replace(record, faces=first.record.faces, earlier_images=seen)
+        record = replace(
+            record, faces=first.record.faces, reach=first.record.reach, earlier_images=seen
+        )
     record = replace(
         record,
         settings=asdict(preset),
         budget=record.budget if plan.budget == Budget() else plan.budget,
         seed=record.seed if plan.seed is None else plan.seed,
         faces={**record.faces, **data.faces_by_set()},
+        reach=np.maximum(record.reach, np.abs(data.angles).max(0)).tolist(),
     )
     if record.landmarker != data.index.landmarker:
         raise TrainingError(
@@ -65,7 +75,9 @@ def start(plan: Plan, data: Prepared) -> Start:
             f"{data.index.landmarker}'s. Start a new run from it with --init."
         )
 
-    device = _device(plan.device)
+    if team.size > 1 and record.settings.get("replay"):
+        raise TrainingError("A replayed step cannot share its gradients. Give --set replay=false.")
+
     torch.manual_seed(data_seed(record))
     recipe = preset.build(device, training=True)
     if first and (fresh := first.initialise(recipe)):
@@ -73,17 +85,23 @@ def start(plan: Plan, data: Prepared) -> Start:
     average = Average(recipe.generators, preset.ema_images)
     if last:
         last.resume(recipe, average.networks())
+    for optimiser in recipe.optimisers.values():
+        team.share_gradients(optimiser)
+    if not team.is_first:
+        torch.manual_seed(data_seed(record, team.rank))
+    place = f"{team.size} x {device.type}" if team.size > 1 else device
     print(
-        f"{'Resuming' if last else 'Starting'} {plan.preset} at step {record.step} on {device}: "
+        f"{'Resuming' if last else 'Starting'} {plan.preset} at step {record.step} on {place}: "
         f"{len(data)} faces of {len(set(data.people))} people, {preset}",
         flush=True,
     )
     return Start(preset, recipe, average, record)
 
 
-def data_seed(record: Record) -> int:
+def data_seed(record: Record, rank: int = 0) -> int:
     """Differs with progress, so that a continued run does not replay its first batches."""
-    return (record.seed * 1_000_003 + record.earlier_images + record.images) % 2**31
+    seen = record.earlier_images + record.images
+    return (record.seed * 1_000_003 + rank * 15_485_863 + seen) % 2**31
 
 
 def _last_checkpoint(plan: Plan) -> Checkpoint | None:
@@ -107,16 +125,18 @@ def _last_checkpoint(plan: Plan) -> Checkpoint | None:
     return last
 
 
-def _device(name: str) -> torch.device:
+def choose_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.partition(":")[0] not in ("cpu", "cuda"):
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
         raise TrainingError(f"There is no device {name!r}. Choose auto, cpu, cuda or cuda:N.")
+    if name == "cuda":
+        name += f":{os.environ.get('LOCAL_RANK', 0)}"
     device = torch.device(name)
     if device.type == "cuda":
-        if (device.index or 0) >= torch.cuda.device_count():
+        if device.index >= torch.cuda.device_count():
             raise TrainingError(f"PyTorch sees no {name}. Install its CUDA build, or use the CPU.")
-        torch.cuda.set_device(device.index or 0)
+        torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
         torch.set_float32_matmul_precision("high")
     return device

@@ -22,17 +22,21 @@ Feature = Literal["sketch", "landmarks"]
 FRAMES_A_BATCH = 4
 
 
-def face_crop(head: Head) -> Crop:
+def face_window(head: Head) -> Window:
     """The square that the landmark drawing shows, so that the two lie over each other."""
-    side = max(round(DRAWING_CM * head.scale), 1)
-    x0, y0 = np.round(head.project(DRAWING_CENTRE[None])[0, :2] - side / 2)
-    return Crop(int(x0), int(y0), side)
+    x, y, _ = head.project(DRAWING_CENTRE[None])[0].tolist()
+    return Window(x, y, DRAWING_CM * head.scale, head.pose.roll)
+
+
+def face_crop(head: Head) -> Crop:
+    window = face_window(head)
+    x0, y0 = (round(middle - window.side / 2) for middle in (window.x, window.y))
+    return Crop(x0, y0, max(round(window.side), 1))
 
 
 def aligned_face(pixels: Pixels, head: Head, size: int) -> Pixels:
-    """The papers' `x`: the face's crop, turned upright."""
-    x, y, _ = head.project(DRAWING_CENTRE[None])[0]
-    return Window(x, y, DRAWING_CM * head.scale, head.pose.roll).cut(pixels, size)
+    """The papers' `x`."""
+    return face_window(head).cut(pixels, size)
 
 
 def aligned_drawing(target: Target, size: int) -> Pixels:
@@ -49,8 +53,9 @@ def detailed_feature(face: Pixels, head: Head, feature: Feature) -> Pixels:
     return np.dstack([np.round(sketch(face) * 255).astype(np.uint8)] * 3)
 
 
-def nearest_pose(yaws: Sequence[float], yaw: float) -> int:
-    return int(np.abs(np.subtract(yaws, yaw)).argmin())
+def pose_code(yaws: Sequence[float], yaw: float) -> Floats:
+    """DGPR's `c`: one-hot at the nearest of `yaws`."""
+    return np.eye(len(yaws), dtype=np.float32)[np.abs(np.subtract(yaws, yaw)).argmin()]
 
 
 def to_signed(pictures: Pixels) -> Floats:
@@ -89,7 +94,7 @@ class PaperDgpr:
     """m_f = G_m(m_x, c), face = G_t(x, m_f)."""
 
     def __init__(self, bundle: Bundle, runtime: "Runtime") -> None:
-        self._yaws = bundle.manifest.options["yaw"]
+        self._yaws = bundle.manifest.extra["yaws"]
         self._feature = bundle.manifest.extra["feature"]
         self._face_generator = runtime.load(bundle, "face_generator")
         # One ablation has no G_m, and its G_t takes the pose code.
@@ -109,7 +114,7 @@ class PaperDgpr:
 
     def _lead(self, face: Pixels, head: Head, target: Target) -> Floats:
         """What tells G_t the pose."""
-        code = np.eye(len(self._yaws))[[nearest_pose(self._yaws, target.pose.yaw)]]
+        code = pose_code(self._yaws, target.pose.yaw)[None]
         if self._sketch_generator is None:
             return code
         feature = to_signed(detailed_feature(face, head, self._feature)[None])

@@ -172,6 +172,11 @@ class Prepared:
                 f"Faceturn has version {geometry.VERSION}. Prepare the data again, in a new folder."
             )
 
+    @property
+    def angles(self) -> Floats:
+        """Yaw and pitch: as labelled where there is a label, else as measured."""
+        return np.where(np.isnan(self.nominal), self.poses[:, :2], self.nominal)
+
     def faces_by_set(self) -> dict[str, int]:
         return dict(Counter(self.sets.tolist()))
 

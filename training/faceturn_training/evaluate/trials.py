@@ -52,7 +52,7 @@ def draw_trials(data: Prepared, count: int, seed: int) -> Trials:
     for row in random.permutation(len(data)).tolist():
         rows_of[data.people[row]].append(row)
     order = [row for row in chain(*zip_longest(*rows_of.values())) if row is not None]
-    yaws, pitches = np.abs(np.where(np.isnan(data.nominal), data.poses[:, :2], data.nominal)).T
+    yaws, pitches = np.abs(data.angles).T
     askew = np.hypot(yaws, pitches)
     nearest = (min(rows, key=lambda row: askew[row]) for rows in rows_of.values())
     frontal_of = {data.people[row]: row for row in nearest if askew[row] <= STEP}
