@@ -4,15 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from faceturn.client import AsyncClient, Client
     from faceturn.engine import Engine
     from faceturn.errors import FaceturnError
     from faceturn.results import Analysis, Face, Morph, Picture
     from faceturn.settings import EngineSettings
 
-__all__ = ["Analysis", "Engine", "EngineSettings", "Face", "FaceturnError", "Morph", "Picture"]
+__all__ = [
+    "Analysis",
+    "AsyncClient",
+    "Client",
+    "Engine",
+    "EngineSettings",
+    "Face",
+    "FaceturnError",
+    "Morph",
+    "Picture",
+]
 
 # Imported on first use: training needs this package without the service's dependencies.
-_MODULES = {"Engine": "engine", "EngineSettings": "settings", "FaceturnError": "errors"}
+_MODULES = {
+    "AsyncClient": "client",
+    "Client": "client",
+    "Engine": "engine",
+    "EngineSettings": "settings",
+    "FaceturnError": "errors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,16 @@
 import json
+import re
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
+
+from faceturn.augment import AugmentOptions
+from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions, declared
+from faceturn.settings import EngineSettings
 
 
 @pytest.fixture
@@ -37,12 +43,47 @@ def test_analyze_prints_json(faceturn_command, source):
     assert len(face["landmarks"]) == 68
 
 
-def test_a_file_is_replaced_only_by_force(faceturn_command, source, astronaut_jpeg):
-    result = faceturn_command("frontalize", source, "-o", source)
+def test_a_file_is_replaced_only_by_force(faceturn_command, source):
+    out = source.with_name("out.jpg")
+    out.write_bytes(b"earlier")
+    result = faceturn_command("frontalize", source, "-o", out)
     assert result.returncode == 1 and "--force" in result.stderr
+    assert out.read_bytes() == b"earlier"
+    assert faceturn_command("frontalize", source, "-o", out, "--force").returncode == 0
+    assert Image.open(out).size == (256, 256)
+
+
+def test_not_even_force_replaces_an_input(faceturn_command, source, astronaut_jpeg):
+    other, link = source.with_name("other.jpg"), source.with_name("link.jpg")
+    other.write_bytes(astronaut_jpeg)
+    link.symlink_to(source)
+    for arguments in ([source, other, "-o", source], [other, source, "-o", link]):
+        result = faceturn_command("reenact", *arguments, "--force")
+        assert result.returncode == 1 and "one of the photos" in result.stderr
     assert source.read_bytes() == astronaut_jpeg
-    assert faceturn_command("frontalize", source, "-o", source, "--force").returncode == 0
-    assert Image.open(source).size == (256, 256)
+
+
+def test_a_video_plays_to_the_end_and_back(faceturn_command, source):
+    out = source.with_name("turn.mp4")
+    faceturn_command("interpolate", source, "--yaw", 9, "--k", 4, "--size", 64, "--loop", "-o", out)
+    with av.open(out) as video:
+        assert len(list(video.decode(video=0))) == 6
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("reenact", ReenactOptions),
+        ("interpolate", InterpolateOptions),
+        ("frontalize", FrontalizeOptions),
+        ("augment", AugmentOptions),
+    ],
+)
+def test_every_option_and_setting_is_a_flag(faceturn_command, command, options):
+    flags = set(re.findall(r"--[\w-]+", faceturn_command(command, "--help", COLUMNS="200").stdout))
+    assert flags >= {
+        f"--{n.replace('_', '-')}" for n in declared(options) | declared(EngineSettings)
+    }
 
 
 @pytest.mark.parametrize(
@@ -52,6 +93,8 @@ def test_a_file_is_replaced_only_by_force(faceturn_command, source, astronaut_jp
         (["--yaw", 5], "out.jpg", ".gif"),
         (["--yaw", 5, "--format", "gif"], "out.zip", ".gif"),
         (["--yaw", 5], "missing/out.gif", "does not exist"),
+        (["absent.jpg"], "out.gif", "absent.jpg: No such file"),
+        (["--yaw", 5], "", "is a folder"),
     ],
 )
 def test_a_mistake_is_one_line_and_no_file(faceturn_command, source, arguments, out, message):
@@ -70,6 +113,7 @@ def test_check_passes_on_the_cpu(faceturn_command):
     ("imports", "unwanted"),
     [
         ("faceturn.cli", {"numpy", "pydantic", "fastapi", "torch"}),
+        ("faceturn.client", {"numpy", "pydantic", "cv2", "PIL", "onnxruntime"}),
         ("faceturn.faces.finder, faceturn.geometry.head", {"pydantic", "fastapi", "onnxruntime"}),
         ("faceturn.http.app", {"torch", "onnx"}),
     ],

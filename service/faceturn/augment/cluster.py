@@ -24,8 +24,8 @@ _PHOTOS_A_BLOCK = 16
 
 
 class _Actor:
-    def __init__(self, plan: Any) -> None:
-        self._worker = start_worker(ray.get(plan))
+    def __init__(self, plan: Plan) -> None:
+        self._worker = start_worker(plan)
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[str]]:
         return {"entry": [self._worker(int(index)).dump() for index in batch["item"]]}
@@ -45,7 +45,7 @@ def on_ray(
         blocks = max(actors, math.ceil(len(indices) / _PHOTOS_A_BLOCK))
         entries = ray.data.from_items(list(indices), override_num_blocks=blocks).map_batches(
             _Actor,
-            fn_constructor_args=(ray.put(plan),),
+            fn_constructor_args=(plan,),
             compute=ray.data.ActorPoolStrategy(size=actors),
             batch_size=1,
             num_cpus=1,

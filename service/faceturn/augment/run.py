@@ -55,7 +55,7 @@ def augment(
             return (worker(index) for index in indices)
         return in_processes(plan, indices, workers or 1)
 
-    with open_journal(folder, out, recipe) as journal:
+    with open_journal(folder, out, recipe | {"landmarker": settings.landmarker}) as journal:
         missing = [index for index, name in enumerate(plan.names) if not journal.is_done(name)]
         done = len(plan.names) - len(missing)
         progress(done, len(plan.names))

@@ -46,7 +46,7 @@ class Studio(Engine):
         self._model.check_turn(subject.head.pose, target.pose, blame)
 
     def original(self, subject: Subject) -> bytes:
-        square = head_crop(subject.head).cut(subject.patch.pixels, self._asked["size"])
+        square = self._model.crop(subject.head).cut(subject.patch.pixels, self._asked["size"])
         pixels = self._frame(square, subject, Target.of(subject.head))
         # As `encode_still`, less its mark: this picture is real.
         file = io.BytesIO()
@@ -59,10 +59,17 @@ class Studio(Engine):
 
     def _frame(self, square: Pixels, subject: Subject, target: Target) -> Pixels:
         """Cut by where the head is in this picture, as a photo taken in its pose would be cut."""
-        head = head_crop(subject.head).local_head(subject.head, len(square))
-        head = replace(head, pose=target.pose, face=target.face)
+        turned = replace(subject.head, pose=target.pose, face=target.face)
+        size = self._recipe["size"]
+        # A guided model turns the head within the source's square; a paper's fills its own.
+        is_guided = self._model.crop is head_crop
+        head = self._model.crop(subject.head if is_guided else turned).local_head(
+            turned, len(square)
+        )
         if self._recipe["align"] == "arcface":
-            return arcface(square, head.landmarks, self._recipe["size"])
+            return arcface(square, head.landmarks, size)
+        if not is_guided:
+            return Crop(0, 0, len(square)).cut(square, size)
         around, side = head_crop(head), round(len(square) * _HEAD_SHARE)
         margin = (len(square) - side) // 2
-        return Crop(around.x0 + margin, around.y0 + margin, side).cut(square, self._recipe["size"])
+        return Crop(around.x0 + margin, around.y0 + margin, side).cut(square, size)

@@ -6,7 +6,7 @@ import os
 import random
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeVar
 
 from faceturn.augment.files import printable, replacing
@@ -56,8 +56,7 @@ class Worker:
 
     def _make(self, index: int) -> list[tuple[Row, bytes | None]]:
         name = self._plan.names[index]
-        parts = PurePosixPath(name).parts
-        row = Row(person=parts[0], kind="original", source=name)
+        row = Row(person=name.partition("/")[0], kind="original", source=name)
         try:
             subject = self._fit(self._studio.subject, name)
             original = self._studio.original(subject)
@@ -86,11 +85,11 @@ class Worker:
         problem: RequestError = _NoDriver("None of the other files tried has a face to drive it.")
         for _ in range(_TRIES if len(names) > 1 else 0):
             name = names[(index + chance.randrange(1, len(names))) % len(names)]
-            angles = {axis: chance.uniform(*recipe[axis]) for axis in AXES if recipe[axis]}
+            yaw, pitch = (recipe[axis] and chance.uniform(*recipe[axis]) for axis in AXES)
             try:
                 driver = self._fit(self._studio.driver, name)
                 strength = _STRENGTHS[recipe["strategy"]]
-                target = retarget(subject.head, driver, strength=strength, **angles)
+                target = retarget(subject.head, driver, strength=strength, yaw=yaw, pitch=pitch)
                 self._studio.check(subject, target)
             except PoseOutOfRange as error:
                 problem = error

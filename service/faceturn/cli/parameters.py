@@ -33,7 +33,7 @@ def takes(
             try:
                 command(**values, settings=settings(**chosen))
             except (FaceturnError, OSError) as error:
-                typer.echo(f"Error: {error}", err=True)
+                typer.echo(f"Error: {_in_words(error)}", err=True)
                 raise typer.Exit(1) from error
 
         kept = [each for each in own if each.name not in ("options", "settings")]
@@ -46,6 +46,12 @@ def takes(
         return run
 
     return decorate
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
+from faceturn.augment.files import replacing
 from faceturn.cli.parameters import takes
 from faceturn.errors import InvalidParameter
 from faceturn.options import (
@@ -41,8 +42,8 @@ def reenact(
     settings: EngineSettings,
 ) -> None:
     """Give a face the pose and expression of another, or turn it to the angles given."""
-    options = _for_file(out, force, options, StillFormat)
-    out.write_bytes(load_engine(settings).reenact(source, driver, **options).encode())
+    options = _for_file(out, force, options, StillFormat, source, driver)
+    _write(out, load_engine(settings).reenact(source, driver, **options).encode())
 
 
 @takes(InterpolateOptions)
@@ -56,8 +57,8 @@ def interpolate(
     settings: EngineSettings,
 ) -> None:
     """Turn a face step by step, as an animation or as frames."""
-    options = _for_file(out, force, options, MorphFormat)
-    out.write_bytes(load_engine(settings).interpolate(source, driver, **options).encode())
+    options = _for_file(out, force, options, MorphFormat, source, driver)
+    _write(out, load_engine(settings).interpolate(source, driver, **options).encode())
 
 
 @takes(FrontalizeOptions)
@@ -70,8 +71,8 @@ def frontalize(
     settings: EngineSettings,
 ) -> None:
     """Draw a face as seen from the front."""
-    options = _for_file(out, force, options, StillFormat)
-    out.write_bytes(load_engine(settings).frontalize(source, **options).encode())
+    options = _for_file(out, force, options, StillFormat, source)
+    _write(out, load_engine(settings).frontalize(source, **options).encode())
 
 
 @takes()
@@ -87,8 +88,22 @@ def load_engine(settings: EngineSettings) -> "Engine":
     return Engine(settings)
 
 
-def _for_file(out: Path, force: bool, options: dict[str, Any], formats: Any) -> dict[str, Any]:
+def _write(out: Path, content: bytes) -> None:
+    if out.exists() and not out.is_file():
+        out.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
+        return
+    with replacing(out.resolve()) as file:
+        file.write(content)
+
+
+def _for_file(
+    out: Path, force: bool, options: dict[str, Any], formats: Any, *photos: Path | None
+) -> dict[str, Any]:
     """Check the result's path before any work is done, and read the format from it."""
+    if out.is_dir():
+        raise IsADirectoryError(f"{out} is a folder. Name the result's file.")
+    if out.is_file() and any(photo and out.samefile(photo) for photo in photos):
+        raise FileExistsError(f"{out} is one of the photos to read. Choose another name.")
     if out.is_file() and not force:
         raise FileExistsError(f"{out} exists. Choose another name, or add --force to replace it.")
     if not out.parent.is_dir():

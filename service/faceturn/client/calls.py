@@ -1,0 +1,131 @@
+"""What each operation sends, and how its answer is read.
+
+Pictures always travel without loss, so a result has the very pixels that a local engine gives, and
+is encoded in the format asked for only when its `encode` is called.
+"""
+
+import io
+import os
+import sys
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import unquote
+
+import httpx
+import numpy as np
+from PIL import Image
+from pydantic import TypeAdapter
+
+from faceturn.arrays import Pixels
+from faceturn.catalog import ModelInfo
+from faceturn.client.refusals import ServiceError, refusal
+from faceturn.geometry.crop import Crop
+from faceturn.imaging.animation import check_format
+from faceturn.imaging.photo import Photo, PhotoLike
+from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
+from faceturn.results import Analysis, Morph, Picture
+from faceturn.validation import validate
+
+Result = TypeVar("Result")
+Given = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Call(Generic[Result]):
+    path: str
+    parse: Callable[[httpx.Response], Result]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    fields: Given = field(default_factory=dict)
+
+    def request(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
+        method = "POST" if self.files else "GET"
+        return http.build_request(method, self.path, files=self.files, data=self.fields)
+
+    def read(self, response: httpx.Response) -> Result:
+        if response.status_code != 200:
+            raise refusal(response)
+        try:
+            return self.parse(response)
+        except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
+            raise ServiceError(
+                f"The answer to {self.path} is not Faceturn's. Check the address and any proxy."
+            ) from error
+
+
+def reenact(source: PhotoLike, driver: PhotoLike | None, given: Given) -> Call[Picture]:
+    return _still("reenact", ReenactOptions, given, source=source, driver=driver)
+
+
+def frontalize(source: PhotoLike, given: Given) -> Call[Picture]:
+    return _still("frontalize", FrontalizeOptions, given, source=source)
+
+
+def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> Call[Morph]:
+    asked = dict(validate(InterpolateOptions, given))
+    playing: dict[str, Any] = {name: asked[name] for name in ("format", "fps", "loop")}
+    check_format(playing["format"], loop=playing["loop"])
+
+    def parse(response: httpx.Response) -> Morph:
+        with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
+            frames = [_pixels(archive.read(name)) for name in archive.namelist()]
+        return Morph(frames, *_origin(response), **playing)
+
+    fields = _fields(asked, given) | {"format": "zip", "loop": False}
+    return Call("interpolate", parse, _files(source=source, driver=driver), fields)
+
+
+def analyze(source: PhotoLike) -> Call[Analysis]:
+    return Call(
+        "analyze",
+        lambda response: TypeAdapter(Analysis).validate_json(response.content),
+        _files(source=source),
+    )
+
+
+def models() -> Call[list[ModelInfo]]:
+    adapter = TypeAdapter(list[ModelInfo])
+    return Call("models", lambda response: adapter.validate_python(response.json()["models"]))
+
+
+def _still(path: str, options: type, given: Given, **photos: PhotoLike | None) -> Call[Picture]:
+    asked: Given = validate(options, given)
+
+    def parse(response: httpx.Response) -> Picture:
+        pixels = _pixels(response.content)
+        format: Any = asked["format"] or ("png" if pixels.shape[2] == 4 else "jpeg")
+        return Picture(pixels, *_origin(response), format)
+
+    return Call(path, parse, _files(**photos), _fields(asked, given) | {"format": "png"})
+
+
+def _fields(asked: Given, given: Given) -> dict[str, Any]:
+    return {name: asked[name] for name in given if asked[name] is not None}
+
+
+def _files(**photos: PhotoLike | None) -> dict[str, bytes]:
+    return {name: _content(photo, name) for name, photo in photos.items() if photo is not None}
+
+
+def _content(photo: PhotoLike, name: str) -> bytes:
+    if isinstance(photo, bytes):
+        return photo
+    if isinstance(photo, str | os.PathLike):
+        return Path(photo).read_bytes()
+    # Read as the engine reads it, with its orientation and colour profile. Limits are the server's.
+    pixels = Photo(photo, name, max_bytes=sys.maxsize, max_pixels=sys.maxsize).whole()
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _pixels(png: bytes) -> Pixels:
+    return np.array(Image.open(io.BytesIO(png), formats=["PNG"]))
+
+
+def _origin(response: httpx.Response) -> tuple[str, Crop | None]:
+    square = response.headers.get("x-faceturn-crop")
+    crop = Crop(*map(int, square.split(","))) if square else None
+    return unquote(response.headers["x-faceturn-model"]), crop
