@@ -1,19 +1,21 @@
 """The guide: everything that geometry knows about the picture to be drawn."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from faceturn.arrays import Floats
+from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head import Head
 from faceturn.geometry.proxy import GRID, Proxy, fit_proxy
 from faceturn.geometry.retarget import Target
 from faceturn.geometry.surface import COVER, FLOW, SURFACE_CHANNELS, Surface, pose_surface
-from faceturn.geometry.surround import SURROUND_CHANNELS, Scene, surround
+from faceturn.geometry.surround import BODY, SURROUND_CHANNELS, Scene, surround
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
 MAP_CHANNELS = SURFACE_CHANNELS + SURROUND_CHANNELS
+_PLACES = np.indices((GRID, GRID), np.float32)[::-1]
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,18 @@ class Guide:
     canvas: Floats  # the surface drawn at CANVAS
     surround: Floats  # see geometry.surround
 
+    @cached_property
     def maps(self) -> Floats:
         """MAP_CHANNELS x GRID x GRID: the surface's channels, then the surround's."""
         halved = [cv2.resize(channel, (GRID, GRID)) for channel in self.canvas]
         return np.stack([*halved, *self.surround])
+
+    def layers(self, small: Pixels) -> Pixels:
+        """4 x GRID x GRID x RGB: the source, given at GRID, as each layer carries it."""
+        flows = np.concatenate([self.maps[:COVER], self.surround[:BODY]]).reshape(-1, 2, GRID, GRID)
+        across, down = (flows * GRID + _PLACES).swapaxes(0, 1).reshape(2, -1, GRID)
+        layers = cv2.remap(small, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return layers.reshape(-1, GRID, GRID, 3)
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,7 @@ class Dgpr(Warp):
         def repair(numbers: range, guides: list[Guide]) -> list[Repair]:
             codes = np.stack([pose_code(targets[number].pose.yaw) for number in numbers])
             fields, paints = self._face_generator(
-                subject.small(len(guides)),
-                np.stack([guide.maps() for guide in guides]),
+                *subject.inputs(guides),
                 self._sketches(subject, guides, codes),
                 codes,
             )

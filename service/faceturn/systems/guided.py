@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from faceturn.arrays import Pixels
+from faceturn.arrays import Floats, Pixels
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.blend import Repair, blend
 from faceturn.geometry.crop import head_crop
@@ -27,9 +28,14 @@ class Subject:
     picture: Pixels  # the head's crop at CANVAS
     rig: Rig
 
-    def small(self, copies: int) -> Pixels:
-        """A batch of the picture at GRID."""
-        return np.repeat(cv2.resize(self.picture, (GRID, GRID))[None], copies, axis=0)
+    @cached_property
+    def small(self) -> Pixels:
+        return cv2.resize(self.picture, (GRID, GRID))
+
+    def inputs(self, guides: list[Guide]) -> tuple[Pixels, Floats]:
+        """What every generator reads first: a batch of layers, and one of maps."""
+        layers = np.stack([guide.layers(self.small) for guide in guides])
+        return layers, np.stack([guide.maps for guide in guides])
 
 
 class Warp:

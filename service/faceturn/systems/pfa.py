@@ -25,15 +25,14 @@ class Pfa(Warp):
         self._generator = runtime.load(bundle, "generator")
 
     def _repairer(self, subject: Subject, targets: Sequence[Target]) -> Repairer:
-        (identity,) = self._identity_encoder(subject.small(1))
+        (identity,) = self._identity_encoder(subject.small[None])
         ends = targets if len(targets) == 1 else (targets[0], targets[-1])
         (codes,) = self._pose_encoder(np.stack([landmark_drawing(end) for end in ends]))
         poses = np.linspace(codes[0], codes[-1], len(targets))  # eq. 14
 
         def repair(numbers: range, guides: list[Guide]) -> list[Repair]:
             fields, paints = self._generator(
-                subject.small(len(guides)),
-                np.stack([guide.maps() for guide in guides]),
+                *subject.inputs(guides),
                 np.repeat(identity, len(guides), axis=0),
                 poses[numbers],
             )

@@ -1,6 +1,7 @@
-"""The three kinds of example that guided generators learn from.
+"""The four kinds of example that guided generators learn from.
 
 pair       two photos of one person: the second is the truth
+rendered   a head textured from a sitting's other views, in any pose: a real view is the truth
 turn_back  one photo, turned by the bare warp: the photo itself is the truth for turning it back
 free       one photo sent to a new pose and expression: no truth, only critics and likeness
 """
@@ -12,7 +13,6 @@ import numpy as np
 from numpy.random import Generator
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.blend import Repair, blend
 from faceturn.geometry.guide import Guide, Rig
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.proxy import GRID
@@ -22,6 +22,7 @@ from faceturn.geometry.surface import COVER
 from faceturn.geometry.surround import PIXELS
 from faceturn_training.data.augment import Backgrounds, Camera, Cutout, View, framed, shaken
 from faceturn_training.data.prepared import Prepared
+from faceturn_training.data.rendering import render
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,22 @@ class Lessons:
             (1e-6 + ramp(self._sideways, 25, 10)) / counts[self._person] ** 0.7
         )
 
-    def pair(self, rng: Generator) -> Lesson:
+    def rendered(self, rng: Generator) -> Lesson:
+        return self.pair(rng, posed=True)
+
+    def pair(self, rng: Generator, posed: bool = False) -> Lesson:
         if not self._paired[-1]:
             return self.turn_back(rng)
         first, second = self._two_of(self._photos[_draw(self._paired, rng)], rng)
         flip, roll = rng.random() < 0.5, rng.normal(0, 7)
         source = framed(self._data[first], flip, roll)
         real = framed(self._data[second], flip, roll * rng.random() + rng.normal(0, 3), source.head)
+        if posed:
+            away = self._somewhere(source.head, rng, 25, closing=0.1, reach=95)
+            others = self._nearest(first, second, away.pose.yaw * (-1 if flip else 1))
+            views = [framed(self._data[row], flip, roll, source.head) for row in others]
+            source = render(source, away, views)
+            source = replace(source, head=_misread(source.head, rng))
         cutouts = Cutout.of(source), Cutout.of(real)
         known = np.ones((GRID, GRID), np.float32)
         if cutouts[0] and cutouts[1]:
@@ -86,13 +96,8 @@ class Lessons:
         to_front = rng.random() < self._to_front
         real = self._single(self._facing if to_front else self._any, rng)
         away = self._somewhere(real.head, rng, self._widest if to_front else 45, closing=0.6)
-        outward = Rig.fit(real.head, real.matte).guide(away)
-        matte = cv2.merge([(real.matte * 255).astype(np.uint8)] * 3)
-        pixels, matte = (blend(x, x, outward, Repair.none()) for x in (real.pixels, matte))
-        head = replace(real.head, pose=away.pose, face=away.face, gaze=away.gaze)
-        source = View(pixels, matte[..., 0] / np.float32(255), head)
-        target = Target.of(real.head)
-        guide = Rig.fit(_misread(head, rng), source.matte).guide(target)
+        source, target = render(real, away), Target.of(real.head)
+        guide = Rig.fit(_misread(source.head, rng), source.matte).guide(target)
         return Lesson(source, target, guide, real, np.ones((GRID, GRID), np.float32))
 
     def free(self, rng: Generator) -> Lesson:
@@ -119,10 +124,20 @@ class Lessons:
         odds[second] = 0
         return int(photos[_draw(np.cumsum(odds), rng)]), int(photos[second])
 
-    def _somewhere(self, head: Head, rng: Generator, widest: float, closing: float) -> Target:
+    def _nearest(self, first: int, second: int, yaw: float) -> Indices:
+        """The sitting's two other views that are nearest to a yaw. The truth is never one."""
+        data, rows = self._data, self._photos[self._person[first]]
+        rows = rows[(data.expressions[rows] == data.expressions[first]) & (rows != first)]
+        rows = rows[np.abs(data.poses[rows, 0] - data.poses[second, 0]) > 20]
+        apart = np.hypot(data.poses[rows, 0] - yaw, data.poses[rows, 1] - data.poses[first, 1])
+        return rows[np.argsort(apart)[: min(2, (apart < 70).sum())]]
+
+    def _somewhere(
+        self, head: Head, rng: Generator, widest: float, closing: float, reach: float = 65
+    ) -> Target:
         """A random pose, with the head's own expression, a stranger's, or none."""
         yaw = head.pose.yaw + widest * rng.choice([-1, 1]) * rng.beta(1.3, 1.7)
-        if abs(yaw) > max(widest, 65):
+        if abs(yaw) > max(widest, reach):
             yaw = 2 * head.pose.yaw - yaw
         pitch, roll = head.pose.pitch / 2 + rng.normal(0, 10), head.pose.roll / 2 + rng.normal(0, 6)
         driver = None

@@ -1,7 +1,7 @@
 """Lessons as batches of tensors: made in worker processes, and reused on the device."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,23 +27,24 @@ POOL_BATCHES = 48
 class Course:
     """A mix of kinds of lesson, and the arrays that one system wants beside the usual ones."""
 
-    kinds: Sequence[Teacher]
-    odds: Sequence[float]
+    odds: Mapping[Teacher, float]
     extras: Callable[[Lesson], Arrays]
 
     def batch(self, rng: Generator, size: int) -> Batch:
-        kinds = rng.choice(len(self.kinds), size, p=np.array(self.odds) / sum(self.odds))
-        lessons = [self.kinds[kind](rng) for kind in kinds]
+        kinds, odds = list(self.odds), np.array(list(self.odds.values()))
+        lessons = [kinds[kind](rng) for kind in rng.choice(len(kinds), size, p=odds / odds.sum())]
         rows = [_arrays(lesson) | self.extras(lesson) for lesson in lessons]
         return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
 
 
 def _arrays(lesson: Lesson) -> Arrays:
+    small = cv2.resize(lesson.source.pixels, (GRID, GRID))
     return {
         "source": lesson.source.pixels,
-        "small": cv2.resize(lesson.source.pixels, (GRID, GRID)),
+        "small": small,
+        "layers": lesson.guide.layers(small),
         "surface": half(lesson.guide.canvas[: UNKNOWN + 1]),
-        "maps": half(lesson.guide.maps()),
+        "maps": half(lesson.guide.maps),
         "real": lesson.real.pixels,
         "trust": half(lesson.trust[None]),
         "landmarks": lesson.landmarks.astype(np.float32),

@@ -14,10 +14,9 @@ from faceturn_training.networks.blocks import (
     StyledBlock,
     Up,
     conv,
-    from_bytes,
     silent,
 )
-from faceturn_training.networks.layers import enlarge, layer_flows, layer_shares, sample_layers
+from faceturn_training.networks.layers import enlarge, layer_flows, layer_shares
 
 IDENTITY_CODE, POSE_CODE, STYLE = 128, 64, 128
 
@@ -52,7 +51,7 @@ class Repairer(nn.Module):
 
     def forward(
         self,
-        source: Tensor,
+        layers: Tensor,
         maps: Tensor,
         code: Tensor,
         addition: Tensor | None = None,
@@ -61,13 +60,13 @@ class Repairer(nn.Module):
         """`addition` joins the warped picture. `sight`, N x 1 x 1 x 1, is 0 to blank the layers."""
         surface, surround = maps[:, :SURFACE_CHANNELS], maps[:, SURFACE_CHANNELS:]
         flows, shares = layer_flows(surface, surround), layer_shares(surface, surround)
-        layers = sample_layers(from_bytes(source) * 2 - 1, flows, "bilinear")
+        colours = layers.permute(0, 1, 4, 2, 3).float() * (2 / 255) - 1
         if sight is not None:
-            layers = layers * sight[..., None]
-        warped = (layers * shares[:, None]).sum(2)
+            colours = colours * sight[..., None]
+        warped = (colours * shares[:, :, None]).sum(1)
         seen = warped if addition is None else warped + addition
         hints = [flows * 6, shares, surface[:, UNKNOWN:], surround[:, SUPPORT, None]]
-        x = torch.cat([seen, layers.flatten(1, 2), *hints], 1)
+        x = torch.cat([seen, colours.flatten(1, 2), *hints], 1)
         if x.is_cuda:
             x = x.contiguous(memory_format=torch.channels_last)
 
@@ -100,13 +99,13 @@ class Generator(nn.Module):
 
     def forward(
         self,
-        source: Tensor,
+        layers: Tensor,
         maps: Tensor,
         identity: Tensor,
         pose: Tensor,
         sight: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        return self.repairer(source, maps, torch.cat([identity, pose], 1), sight=sight)
+        return self.repairer(layers, maps, torch.cat([identity, pose], 1), sight=sight)
 
 
 class SketchGenerator(nn.Module):
@@ -141,6 +140,6 @@ class FaceGenerator(nn.Module):
         self.repairer = Repairer(len(YAWS))
 
     def forward(
-        self, source: Tensor, maps: Tensor, sketch: Tensor, code: Tensor
+        self, layers: Tensor, maps: Tensor, sketch: Tensor, code: Tensor
     ) -> tuple[Tensor, Tensor]:
-        return self.repairer(source, maps, code, self.beta * (F.avg_pool2d(sketch, 2) - 1))
+        return self.repairer(layers, maps, code, self.beta * (F.avg_pool2d(sketch, 2) - 1))

@@ -28,13 +28,13 @@ def layer_shares(surface: Tensor, surround: Tensor) -> Tensor:
     return torch.stack(shares, 1)
 
 
-def sample_layers(source: Tensor, flows: Tensor, mode: str) -> Tensor:
+def sample_layers(source: Tensor, flows: Tensor) -> Tensor:
     """N x RGB x LAYERS x size x size, from the source and N x 2 LAYERS x size x size flows."""
     size = flows.shape[-1]
     steps = (torch.arange(size, device=flows.device) + 0.5) * (2 / size) - 1
     places = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), 2)
     grid = flows.unflatten(1, (LAYERS, 2)).permute(0, 1, 3, 4, 2) * 2 + places
-    stacked = F.grid_sample(source, grid.flatten(1, 2), mode, "border", align_corners=False)
+    stacked = F.grid_sample(source, grid.flatten(1, 2), "bicubic", "border", align_corners=False)
     return stacked.unflatten(2, (LAYERS, size))
 
 
@@ -44,7 +44,7 @@ def enlarge(maps: Tensor, size: int) -> Tensor:
 
 def bare_warp(source: Tensor, surface: Tensor, surround: Tensor) -> Tensor:
     surround = enlarge(surround, source.shape[-1])
-    layers = sample_layers(source, layer_flows(surface, surround), "bicubic")
+    layers = sample_layers(source, layer_flows(surface, surround))
     mixed = (layers * layer_shares(surface, surround)[:, None]).sum(2)
     return torch.lerp(source, mixed, surround[:, SUPPORT, None])
 
@@ -56,7 +56,7 @@ def blend(
     surround = enlarge(surround, size)
     groups = fields.tensor_split([VOTES, GAIN, MIRROR_GAIN], 1)
     nudges, votes, gain, mirror_gain = (enlarge(group.contiguous(), size) for group in groups)
-    layers = sample_layers(source, layer_flows(surface, surround) + nudges, "bicubic").unbind(2)
+    layers = sample_layers(source, layer_flows(surface, surround) + nudges).unbind(2)
     unknown = UNKNOWN_PAINT * surface[:, UNKNOWN, None]
     shares = (torch.cat([layer_shares(surface, surround), unknown], 1) + FLOOR) * votes
     shares = shares / shares.sum(1, keepdim=True)

@@ -33,7 +33,7 @@ SKETCH_ADVERSARIAL, SKETCH_SMOOTHING = 0.03, 0.01
 class DgprPreset(Settings):
     to_front: float = 0.8
     widest: float = 100.0
-    pairs: float = 0.55
+    pairs: float = 0.45
     turn_backs: float = 0.25
     free: float = 0.2
 
@@ -45,14 +45,15 @@ class DgprPreset(Settings):
 
 class DgprRecipe(GuidedRecipe):
     def courses(self, lessons: Lessons) -> list[Course]:
-        odds = [self.settings.pairs, self.settings.turn_backs, self.settings.free]
-        return [Course([lessons.pair, lessons.turn_back, lessons.free], odds, _sketches)]
+        odds = self.settings
+        single = {lessons.turn_back: odds.turn_backs, lessons.free: odds.free}
+        two = {lessons.pair: odds.pairs, lessons.rendered: odds.renders}
+        return [Course(single | two, _sketches)]
 
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         return self._draw(generators, batch)[1]
 
-    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
-        _, batch = drawn
+    def learn(self, course: int, batch: Batch) -> dict[str, Tensor]:
         with self.autocast():
             made, repair = self._draw(self.generators, batch)
             verdict = self.critics["sketch"](made, [])
@@ -95,7 +96,7 @@ class DgprRecipe(GuidedRecipe):
     ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
         made = generators["sketch_generator"](batch["sketch"].float(), batch["code"])
         # G_t's losses would turn the sketch into a private code, no longer a drawing.
-        guide = batch["small"], batch["maps"].float()
+        guide = batch["layers"], batch["maps"].float()
         return made, generators["face_generator"](*guide, made.detach(), batch["code"])
 
 

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -26,6 +27,7 @@ from faceturn_training.networks.blocks import from_bytes
 from faceturn_training.networks.critics import Critic, high_pass
 from faceturn_training.networks.layers import bare_warp, blend
 from faceturn_training.recipe import Recipe
+from faceturn_training.steps.replay import Replay, Step
 
 JUDGED_MAPS = slice(1, 3)  # of the content network; deeper ones see the whole head
 JUDGED_WIDTHS = (64, 128)
@@ -43,10 +45,12 @@ class Settings:
     critic_rate: float = 1.0
     ema_images: float = 20_000
     echo: int = 1
+    replay: bool = False
     backgrounds: str = ""
     to_front: float = 0.3
     widest: float = 70.0
-    pairs: float = 0.45
+    pairs: float = 0.35
+    renders: float = 0.1
     turn_backs: float = 0.25
     free: float = 0.3
     content: float = 1.0
@@ -82,12 +86,14 @@ class GuidedRecipe(Recipe):
         self.generators = self._placed(nn.ModuleDict(generators))
         self.critics = self._placed(nn.ModuleDict(critics))
         rates = {"generators": settings.rate, "critics": settings.rate * settings.critic_rate}
+        on_gpu = device.type == "cuda"
+        adam = partial(torch.optim.Adam, betas=(0.5, 0.99), fused=on_gpu, capturable=on_gpu)
         self.optimisers = {
-            name: torch.optim.Adam(
-                getattr(self, name).parameters(), rate, (0.5, 0.99), fused=device.type == "cuda"
-            )
-            for name, rate in rates.items()
+            name: adam(getattr(self, name).parameters(), rate) for name, rate in rates.items()
         }
+        self._learn: Step = self.learn
+        if settings.replay and on_gpu:
+            self._learn = Replay(self.learn, self.optimisers.values())
         if training:
             self._features = self._placed(ContentFeatures())
             self._recogniser = self._placed(Recogniser())
@@ -99,6 +105,13 @@ class GuidedRecipe(Recipe):
     @abstractmethod
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         """The fields and paint of a batch, as they are served."""
+
+    @abstractmethod
+    def learn(self, course: int, batch: Batch) -> dict[str, Tensor]:
+        """One step, without a wait for the device."""
+
+    def step(self, batch: tuple[int, Batch]) -> dict[str, Tensor]:
+        return self._learn(*batch)
 
     def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
         courses, settings = self.courses(self._lessons(data)), self.settings
@@ -219,7 +232,8 @@ def example_guide() -> dict[str, Tensor]:
     random = torch.Generator().manual_seed(0)
     coarse = torch.rand(1, 3, 8, 8, generator=random)
     source = F.interpolate(coarse, size=GRID, mode="bilinear").permute(0, 2, 3, 1)
-    return {"source": (source * 255).byte(), "maps": torch.zeros(1, MAP_CHANNELS, GRID, GRID)}
+    layers = (source * 255).byte()[:, None].repeat(1, LAYERS, 1, 1, 1)
+    return {"layers": layers, "maps": torch.zeros(1, MAP_CHANNELS, GRID, GRID)}
 
 
 def _guide(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:

@@ -43,18 +43,16 @@ class PfaRecipe(GuidedRecipe):
     def courses(self, lessons: Lessons) -> list[Course]:
         """Eq. 13: each sub-path is taken with probability one half."""
         odds = self.settings
-        return [
-            Course([lessons.turn_back, lessons.free], [odds.turn_backs, odds.free * 0.8], _drawing),
-            Course([lessons.pair, lessons.free], [odds.pairs, odds.free * 0.2], _drawing),
-        ]
+        single = {lessons.turn_back: odds.turn_backs, lessons.free: odds.free * 0.8}
+        two = {lessons.pair: odds.pairs, lessons.rendered: odds.renders}
+        return [Course(single, _drawing), Course(two | {lessons.free: odds.free * 0.2}, _drawing)]
 
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         identity = generators["identity_encoder"](batch["small"])
         pose = generators["pose_encoder"](batch["drawing"])
-        return generators["generator"](batch["small"], batch["maps"].float(), identity, pose)
+        return generators["generator"](batch["layers"], batch["maps"].float(), identity, pose)
 
-    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
-        path, batch = drawn
+    def learn(self, path: int, batch: Batch) -> dict[str, Tensor]:
         networks = self.generators
         sight = torch.ones(len(batch["small"]), 1, 1, 1, device=self.device)
         with self.autocast():
@@ -64,12 +62,12 @@ class PfaRecipe(GuidedRecipe):
                 pose = networks["pose_encoder"](batch["drawing"]).float()
             # With its layers blanked, G must draw from the codes, which keeps them meaningful.
             blind = max(len(sight) // BLIND_SHARE, int(len(sight) > 2))
-            sight[:blind] = 0
+            sight[:blind].zero_()
             if path == RECONSTRUCTION:
                 identity[:blind].uniform_(-1, 1)
-                batch["trust"][:blind] = 0
+                batch["trust"][:blind].zero_()
             maps = batch["maps"].float()
-            fields, paint = networks["generator"](batch["small"], maps, identity, pose, sight)
+            fields, paint = networks["generator"](batch["layers"], maps, identity, pose, sight)
 
         judged = self.judge(batch, fields, paint, sight)
         learner = networks["pose_encoder" if path == RECONSTRUCTION else "identity_encoder"]
@@ -81,7 +79,7 @@ class PfaRecipe(GuidedRecipe):
     def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
         guide = example_guide()
         codes = {"identity": torch.zeros(1, IDENTITY_CODE), "pose": torch.zeros(1, POSE_CODE)}
-        picture = guide["source"]
+        picture = guide["layers"][:, 0]
         return {
             "identity_encoder": Graph(generators["identity_encoder"], {"source": picture}, ["a"]),
             "pose_encoder": Graph(generators["pose_encoder"], {"drawing": picture}, ["p"]),

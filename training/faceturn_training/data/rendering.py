@@ -1,0 +1,31 @@
+"""Pictures of a head in a pose that no photo shows, with its geometry known exactly."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from faceturn.geometry.blend import Repair, blend
+from faceturn.geometry.guide import Rig
+from faceturn.geometry.ramp import ramp
+from faceturn.geometry.retarget import Target
+from faceturn.geometry.surface import COVER, SEEN
+from faceturn_training.data.augment import View
+
+
+def render(view: View, target: Target, others: Sequence[View] = ()) -> View:
+    """The view, warped to the target. Other views, framed alike, texture what they show better."""
+    guide = Rig.fit(view.head, view.matte).guide(target)
+    matte = cv2.merge([(view.matte * 255).astype(np.uint8)] * 3)
+    pixels, matte = (blend(x, x, guide, Repair.none()) for x in (view.pixels, matte))
+    seen = guide.canvas[SEEN]
+    for other in others:
+        theirs = Rig.fit(other.head, other.matte).guide(target)
+        gain = ramp(theirs.canvas[SEEN] - seen, 0.15, 0.5) * theirs.canvas[COVER]
+        share = (cv2.blur(gain, (7, 7)) * guide.canvas[COVER]).astype(np.float32).clip(0, 1)
+        warped = blend(other.pixels, other.pixels, theirs, Repair.none())
+        pixels = cv2.blendLinear(warped, pixels, share, 1 - share)
+        seen = seen + share * (theirs.canvas[SEEN] - seen)
+    head = replace(view.head, pose=target.pose, face=target.face, gaze=target.gaze)
+    return View(pixels, matte[..., 0] / np.float32(255), head)
