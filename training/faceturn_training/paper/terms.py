@@ -20,11 +20,13 @@ def wasserstein_generator(made: Tensor) -> Tensor:
 
 
 def gradient_penalty(critic: Callable[[Tensor], Tensor], real: Tensor, made: Tensor) -> Tensor:
-    """WGAN-GP's, with the norm taken for each sample. A map of scores counts as its mean."""
+    """WGAN-GP's, with the norm taken for each sample.
+
+    A map of scores counts as its sum. With its mean, DGPR's adversarial term drowns the others.
+    """
     shares = torch.rand(len(real), 1, 1, 1, device=real.device)
     between = torch.lerp(real, made.detach().float(), shares).requires_grad_()
-    scores = critic(between).float().flatten(1).mean(1)
-    (slopes,) = torch.autograd.grad(scores.sum(), between, create_graph=True)
+    (slopes,) = torch.autograd.grad(critic(between).float().sum(), between, create_graph=True)
     return (slopes.flatten(1).norm(dim=1) - 1).square().mean()
 
 
