@@ -6,7 +6,7 @@ import faceturn
 from faceturn.cli import augmenting, pictures, service, training
 
 
-def main() -> None:
+def create_app() -> typer.Typer:
     app = typer.Typer(
         help=faceturn.__doc__,
         no_args_is_help=True,
@@ -24,4 +24,8 @@ def main() -> None:
         app.command()(command)
     app.command(cls=augmenting.AugmentCommand)(augmenting.augment)
     training.register(app)
-    app()
+    return app
+
+
+def main() -> None:
+    create_app()()
