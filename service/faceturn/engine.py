@@ -15,6 +15,7 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.retarget import Target, frontal, morph, retarget
+from faceturn.imaging.animation import check_format
 from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.locate import LARGEST_CROP, Found, Locator
 from faceturn.options import (
@@ -87,9 +88,11 @@ class Engine:
     ) -> Morph:
         """`k` even steps from the source as it is to what `reenact` gives."""
         model, asked = self._read("pfa", InterpolateOptions, options)
+        check_format(asked["format"], loop=asked["loop"])
         subject, target = self._aim(model, source, driver, asked, frames=asked["k"])
         frames = self._draw(model, subject, morph(subject.head, target, asked["k"]))
-        return Morph(frames, model.info.name, subject.crop(model), asked["format"], asked["fps"])
+        playing = {name: asked[name] for name in ("format", "fps", "loop")}
+        return Morph(frames, model.info.name, subject.crop(model), **playing)
 
     def frontalize(self, source: PhotoLike, **options: Unpack[FrontalizeOptions]) -> Picture:
         """The source's person seen from the front, or from `yaw`."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
 
 StillFormat = Literal["jpeg", "png", "webp"]
-MorphFormat = Literal["gif", "webp", "strip", "zip"]
+MorphFormat = Literal["gif", "webp", "mp4", "strip", "zip"]
 DEFAULT_SIZE = 256
 MAX_FACES = 100
 
@@ -74,6 +74,9 @@ class InterpolateOptions(TargetOptions, total=False):
     fps: Annotated[float, Option("Frames a second.", 10.0, low=1, high=50)]
     format: Annotated[
         MorphFormat, Option("An animation, one PNG from left to right, or a zip of PNGs.", "gif")
+    ]
+    loop: Annotated[
+        bool, Option("Play to the end and back, so that an animation repeats with no jump.", False)
     ]
 
 

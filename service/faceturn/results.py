@@ -1,6 +1,7 @@
 """What the engine returns."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from faceturn.arrays import Pixels
 from faceturn.geometry.crop import Crop
@@ -13,6 +14,7 @@ MEDIA_TYPES = {
     "png": "image/png",
     "webp": "image/webp",
     "gif": "image/gif",
+    "mp4": "video/mp4",
     "strip": "image/png",
     "zip": "application/zip",
 }
@@ -34,29 +36,38 @@ class Picture:
 
 @dataclass(frozen=True, eq=False)
 class Morph:
-    """Frames of one size, each as a `Picture`'s pixels are."""
+    """Frames of one size, as a `Picture`'s pixels are. With `loop` the file plays back too."""
 
     frames: list[Pixels]
     model: str
     crop: Crop | None
     format: MorphFormat
     fps: float
+    loop: bool = False
 
     def encode(self) -> bytes:
         """A file in `format`, marked as synthetic."""
-        return encode_frames(self.frames, self.format, self.fps)
+        return encode_frames(self.frames, self.format, self.fps, loop=self.loop)
 
 
 @dataclass(frozen=True)
 class Face:
     """In pixels of the upright photo, and degrees. What could not be fitted is None."""
 
+    __pydantic_config__: ClassVar = {"use_attribute_docstrings": True}
+
     box: tuple[float, float, float, float]
+    """x0, y0, x1, y1. It may leave the photo."""
     score: float
+    """How sure the detector is, from 0 to 1."""
     yaw: float | None = None
+    """Above 0 the nose points to the picture's right."""
     pitch: float | None = None
+    """Above 0 the face looks up."""
     roll: float | None = None
+    """Above 0 the head leans clockwise."""
     landmarks: list[tuple[float, float]] | None = None
+    """68 points as x, y, in Multi-PIE order."""
 
 
 @dataclass(frozen=True)

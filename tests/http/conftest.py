@@ -8,6 +8,13 @@ import pytest
 from PIL import Image
 
 
+@pytest.fixture(scope="session")
+def guarded(start_server):
+    """Two workers, keys and CORS."""
+    options = ("--workers", 2, "--cors-origins", "https://app.example")
+    return start_server(*options, FACETURN_API_KEYS="first, second")
+
+
 @pytest.fixture
 def post(client, astronaut_jpeg):
     """Post the astronaut, or another source. Bytes are files, and the rest are fields."""

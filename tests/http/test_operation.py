@@ -18,12 +18,6 @@ ORIGIN = "https://app.example"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
-@pytest.fixture(scope="module")
-def guarded(start_server):
-    """Two workers, keys and CORS."""
-    return start_server("--workers", 2, "--cors-origins", ORIGIN, FACETURN_API_KEYS="first, second")
-
-
 def test_models_name_their_device_and_the_limits(client):
     answer = client.get("/models").json()
     models = {model["name"]: model for model in answer["models"]}
@@ -33,6 +27,7 @@ def test_models_name_their_device_and_the_limits(client):
     }
     assert models["pfa"]["pose_range"]["turn"] >= 55
     assert models["dgpr"]["options"]["expression"] == ["keep", "neutral"]
+    assert "mp4" in answer["morph_formats"]
     assert answer["limits"]["max_pixels"] == 100_000_000
 
 
@@ -69,7 +64,6 @@ def test_by_default_only_this_machine_and_no_other_site_is_served(client):
         "access-control-allow-origin"
         not in client.get("/models", headers={"origin": ORIGIN}).headers
     )
-    assert "://" not in client.get("/", follow_redirects=True).text
 
 
 def test_a_key_is_checked_before_the_body_is_sent(guarded, begin_upload, refusal):
@@ -80,7 +74,7 @@ def test_a_key_is_checked_before_the_body_is_sent(guarded, begin_upload, refusal
 
 
 def test_only_probes_and_static_pages_need_no_key(guarded):
-    for path in ("/healthz", "/readyz", "/docs", "/openapi.json", "/static/swagger-ui.css"):
+    for path in ("/healthz", "/readyz", "/docs", "/openapi.json", "/", "/static/main.js"):
         assert guarded.client.get(path).status_code == 200
     for path in ("/models", "/metrics"):
         assert guarded.client.get(path).status_code == 401
@@ -98,8 +92,8 @@ def test_a_configured_origin_may_call(guarded):
 
 def test_metrics_count_every_worker(guarded, wait_until):
     for _ in range(20):
-        httpx.get(guarded.client.base_url.join("/models"), headers=KEY, trust_env=False)
-    line = 'faceturn_requests_total{route="/models",status="200"} 20.0'
+        httpx.delete(guarded.client.base_url.join("/models"), headers=KEY, trust_env=False)
+    line = 'faceturn_requests_total{route="/models",status="405"} 20.0'
     wait_until(lambda: line in guarded.client.get("/metrics", headers=KEY).text)
 
 

@@ -26,6 +26,7 @@ MULTIPART = {"content-type": "multipart/form-data; boundary=b"}
         ("/reenact?pitch=5", {"yaw": 5}, "pitch"),
         ("/interpolate", {"yaw": 5, "k": 1}, "k"),
         ("/interpolate", {"yaw": 5, "k": 2.5}, "k"),
+        ("/interpolate", {"yaw": 5, "loop": "true", "format": "zip"}, "loop"),
         ("/frontalize", {"yaw": 20}, "yaw"),
         ("/frontalize", {"stage": "sketch", "output": "photo"}, "stage"),
         ("/frontalize", {"driver": bytes(1000)}, "driver"),

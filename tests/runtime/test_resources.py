@@ -1,38 +1,59 @@
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
 from faceturn.errors import Timeout
+from faceturn.runtime import job as jobs
+from faceturn.runtime.budget import Budget, Budgets
 from faceturn.runtime.cores import usable_cores
-from faceturn.runtime.job import Job, working_for
-from faceturn.runtime.memory import SMALL, MemoryBudget
+from faceturn.runtime.job import SMALL, Job, working_for
 
 
-def reserve(job, size):
+def work(job, size, then=lambda: None):
     with working_for(job):
-        job.reserve(size)
+        job.begin(size)
+        then()
 
 
-def test_large_work_takes_turns_while_small_work_passes(wait_until):
-    budget = MemoryBudget(10 * SMALL)
+def test_large_work_waits_for_memory_while_small_work_passes(wait_until):
+    budgets = Budgets(Budget(10 * SMALL), Budget(2))
     with ThreadPoolExecutor() as pool:
-        with working_for(Job(budget)) as first:
-            first.reserve(6 * SMALL)
-            above_budget = pool.submit(reserve, Job(budget), 50 * SMALL)
-            wait_until(lambda: budget.waiting == 1)
-            would_fit = pool.submit(reserve, Job(budget), 2 * SMALL)
-            wait_until(lambda: budget.waiting == 2)
-            reserve(Job(budget), SMALL)
+        with working_for(Job(budgets)) as first:
+            first.begin(6 * SMALL)
+            above_budget = pool.submit(work, Job(budgets), 50 * SMALL)
+            wait_until(lambda: budgets.memory.waiting == 1)
+            would_fit = pool.submit(work, Job(budgets), 2 * SMALL)
+            wait_until(lambda: budgets.memory.waiting == 2)
+            work(Job(budgets), SMALL)
         assert above_budget.result() is would_fit.result() is None
 
 
-def test_an_abandoned_job_leaves_the_line():
-    budget = MemoryBudget(10 * SMALL)
-    with working_for(Job(budget)) as first:
-        first.reserve(10 * SMALL)
-        with pytest.raises(Timeout):
-            reserve(Job(budget, abandoned=True), 2 * SMALL)
-    assert budget.waiting == 0
+def test_long_work_hands_its_turn_to_those_who_wait_in_their_order(wait_until, monkeypatch):
+    monkeypatch.setattr(jobs, "_TURN_SECONDS", -1)
+    budgets, ran = Budgets(Budget(SMALL), Budget(1)), []
+    with ThreadPoolExecutor() as pool, working_for(Job(budgets)) as long:
+        long.begin(0)
+        for place in (1, 2, 3):
+            pool.submit(work, Job(budgets), 0, partial(ran.append, place))
+            wait_until(lambda place=place: budgets.turns.waiting == place)
+        assert ran == []
+        long.pause()
+        assert ran == [1, 2, 3]
+
+
+@pytest.mark.parametrize("size", [2 * SMALL, 10 * SMALL], ids=["for a turn", "for memory"])
+def test_a_job_abandoned_as_it_waits_leaves_nothing_taken(wait_until, size):
+    budgets = Budgets(Budget(10 * SMALL), Budget(1))
+    abandoned = Job(budgets)
+    with working_for(Job(budgets)) as first, ThreadPoolExecutor() as pool:
+        first.begin(2 * SMALL)
+        waiting = pool.submit(work, abandoned, size)
+        wait_until(lambda: budgets.memory.waiting or budgets.turns.waiting)
+        abandoned.abandoned = True
+        assert isinstance(waiting.exception(), Timeout)
+    budgets.memory.claim(10 * SMALL, pytest.fail)
+    budgets.turns.claim(1, pytest.fail)
 
 
 @pytest.mark.parametrize(

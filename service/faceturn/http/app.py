@@ -17,6 +17,8 @@ from faceturn.errors import MalformedRequest, MethodNotAllowed, NotFound
 from faceturn.http.admission import Admission
 from faceturn.http.metrics import Metrics
 from faceturn.http.middleware import STATIC, Guard, Linger, Observe
+from faceturn.http.openapi import INTRODUCTION
+from faceturn.http.playground import add_playground
 from faceturn.http.problems import problem_response
 from faceturn.http.routes import Service, router
 from faceturn.settings import ServerSettings, split_list
@@ -26,6 +28,7 @@ _ROUTING_ERRORS = {
     404: NotFound("There is nothing at this path. /docs lists the routes."),
     405: MethodNotAllowed("This path takes another method. The Allow header names it."),
 }
+_SWAGGER_UI = {"validatorUrl": None, "tryItOutEnabled": True, "displayRequestDuration": True}
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
@@ -45,11 +48,13 @@ def create_app(settings: ServerSettings) -> FastAPI:
     app = FastAPIOffline(
         title="Faceturn",
         summary=faceturn.__doc__,
+        description=INTRODUCTION,
         version=version("faceturn"),
         redoc_url=None,
-        static_url=STATIC,
+        static_url=f"{STATIC}/swagger",
+        favicon_url=f".{STATIC}/icon.svg",
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        swagger_ui_parameters=_SWAGGER_UI,
         telemetry=_NO_TELEMETRY,
         lifespan=lifespan,
         exception_handlers={HTTPException: _routing_problem},
@@ -62,6 +67,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
     )
     app.state.service = Service(settings, engine, admission, metrics)
     app.include_router(router)
+    add_playground(app)
     if keys:
         _describe_key(app.openapi())
     return app

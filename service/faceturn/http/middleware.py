@@ -56,6 +56,8 @@ class Observe:
                 headers = MutableHeaders(scope=message)
                 headers["X-Request-ID"] = request_id
                 headers["X-Content-Type-Options"] = "nosniff"
+                # Or a browser may go on running the last version's playground.
+                headers.setdefault("Cache-Control", "no-cache")
                 timings = (f"{name};dur={value}" for name, value in milliseconds().items())
                 headers["Server-Timing"] = ", ".join(timings)
             await send(message)

@@ -1,7 +1,6 @@
 """The parts of the OpenAPI document that FastAPI cannot infer, as it reads no form here."""
 
 from collections.abc import Iterable, Sequence
-from http import HTTPStatus
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -10,21 +9,52 @@ from faceturn import errors
 from faceturn.http import problems
 from faceturn.validation import json_schema
 
+INTRODUCTION = """
+Try it in the [playground](./), or open a route below, choose a photo and press Execute.
+
+Angles are degrees, and all zero is frontal and upright. A field that is left empty takes its
+default. Every error is an RFC 9457 problem document with a stable `code`, the `field` at fault,
+and a `detail` that says what to do.
+"""
+
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+_FILES = {
+    "source": "A photo of the person: JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF.",
+    "driver": "A photo of the pose and expression to take. Optional if an angle is given.",
+}
+_HEADERS = {
+    "X-Request-ID": "Names the request in the log. A plain one that the client sends is kept.",
+    "Server-Timing": "Milliseconds in each stage.",
+    "X-Faceturn-Model": "The model that answered.",
+    "X-Faceturn-Crop": "For a crop, `x0,y0,side` in pixels of the upright source.",
+}
 
 
 def describe_form(
     options: type, files: Sequence[str], answers: Iterable[str] = ()
 ) -> dict[str, Any]:
     """Arguments for a route's decorator. `answers` are media types other than JSON."""
+    properties = {name: _FILE | {"description": _FILES[name]} for name in files}
+    for name, option in json_schema(options).items():
+        # Swagger UI would fill it with a value of its own, such as a yaw that hides the driver's.
+        properties[name] = option if "default" in option else option | {"example": ""}
     schema = {
         "type": "object",
-        "properties": dict.fromkeys(files, _FILE) | json_schema(options),
+        "properties": properties,
         "required": ["source"],
         "additionalProperties": False,
     }
     body = {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
-    success: dict[int | str, dict[str, Any]] = {200: {"content": {kind: {} for kind in answers}}}
+    success: dict[int | str, dict[str, Any]] = {
+        200: {
+            "description": "The result.",
+            "content": {kind: {} for kind in answers},
+            "headers": {
+                name: {"description": meaning, "schema": {"type": "string"}}
+                for name, meaning in _HEADERS.items()
+            },
+        }
+    }
     return {
         "openapi_extra": {"requestBody": body},
         "responses": success | describe_problems(400, 401, 408, 413, 415, 422, 500, 503, 504),
@@ -36,10 +66,14 @@ def describe_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
         errors.RequestError,
         *errors.RequestError.__subclasses__(),
     ]
-    content = {problems.MEDIA_TYPE: {"schema": TypeAdapter(problems.Problem).json_schema()}}
+    schema = TypeAdapter(problems.Problem).json_schema()
 
-    def meaning(status: int) -> str:
-        codes = ", ".join(f"`{kind.code}`" for kind in kinds if kind.status == status)
-        return f"{HTTPStatus(status).phrase}: {codes}"
+    def describe(status: int) -> dict[str, Any]:
+        own = [kind for kind in kinds if kind.status == status]
+        example = problems.problem(own[0](own[0].__doc__ or ""), "3f2a9c")
+        return {
+            "description": "\n\n".join(f"`{kind.code}`: {kind.__doc__}" for kind in own),
+            "content": {problems.MEDIA_TYPE: {"schema": schema, "example": example}},
+        }
 
-    return {status: {"description": meaning(status), "content": content} for status in statuses}
+    return {status: describe(status) for status in statuses}

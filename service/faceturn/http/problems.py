@@ -29,10 +29,14 @@ class Problem:
     field: str | None = None
 
 
-def problem_response(error: RequestError, request_id: str) -> Response:
+def problem(error: RequestError, request_id: str) -> dict[str, str | int]:
     title = HTTPStatus(error.status).phrase
-    problem = Problem(
+    members = Problem(
         "about:blank", title, error.status, error.code, error.detail, request_id, error.field
     )
-    members = {name: value for name, value in asdict(problem).items() if value is not None}
-    return Response(json.dumps(members), error.status, _HEADERS.get(error.status), MEDIA_TYPE)
+    return {name: value for name, value in asdict(members).items() if value is not None}
+
+
+def problem_response(error: RequestError, request_id: str) -> Response:
+    body = json.dumps(problem(error, request_id))
+    return Response(body, error.status, _HEADERS.get(error.status), MEDIA_TYPE)

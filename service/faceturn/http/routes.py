@@ -6,7 +6,7 @@ from typing import Any, get_args
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request
-from fastapi.responses import RedirectResponse, Response
+from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic_core import to_json
 
@@ -17,6 +17,7 @@ from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
 from faceturn.http.metrics import Metrics
 from faceturn.http.openapi import describe_form, describe_problems
+from faceturn.imaging.animation import morph_formats
 from faceturn.options import (
     AnalyzeOptions,
     FrontalizeOptions,
@@ -48,6 +49,8 @@ class Service:
 
 @dataclass(frozen=True)
 class Limits:
+    """The settings of these names: bytes and pixels for each picture, and seconds."""
+
     max_bytes: int
     max_pixels: int
     max_morph_pixels: int
@@ -58,7 +61,10 @@ class Limits:
 
 @dataclass(frozen=True)
 class Models:
+    """`morph_formats` are those that this install can write."""
+
     models: list[ModelInfo]
+    morph_formats: list[MorphFormat]
     limits: Limits
 
 
@@ -95,7 +101,7 @@ async def models(request: Request) -> Models:
     """The models that are loaded, and this server's limits."""
     service = _service(request)
     limits = {name: getattr(service.settings, name) for name in Limits.__annotations__}
-    return Models(service.engine.models, Limits(**limits))
+    return Models(service.engine.models, morph_formats(), Limits(**limits))
 
 
 @router.get("/healthz")
@@ -120,11 +126,6 @@ async def readyz(request: Request) -> dict[str, str]:
 def metrics(request: Request) -> Response:
     """Prometheus metrics, summed over the workers."""
     return Response(_service(request).metrics.render(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-
-@router.get("/", include_in_schema=False)
-async def home() -> Response:
-    return RedirectResponse("docs")
 
 
 def _service(request: Request) -> Service:
@@ -166,4 +167,8 @@ def _encode(result: Picture | Morph | Analysis) -> Response:
         headers["X-Faceturn-Model"] = quote(result.model)
         if crop := result.crop:
             headers["X-Faceturn-Crop"] = f"{crop.x0},{crop.y0},{crop.side}"
-        return Response(result.encode(), headers=headers, media_type=MEDIA_TYPES[result.format])
+        media_type = MEDIA_TYPES[result.format]
+        if not media_type.startswith("image/"):
+            # /docs offers a download for this, and would otherwise show the bytes as text.
+            headers["Content-Disposition"] = f'attachment; filename="morph.{result.format}"'
+        return Response(result.encode(), headers=headers, media_type=media_type)

@@ -9,11 +9,14 @@ import math
 import struct
 import zipfile
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from typing import get_args
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
 from faceturn.arrays import Pixels
+from faceturn.errors import InvalidParameter
 from faceturn.imaging.encode import XMP, encode_image, encode_still
 from faceturn.options import MorphFormat
 from faceturn.runtime.job import current_job
@@ -22,8 +25,33 @@ _PALETTE_SAMPLE = 30_000
 _CLEAR = 255  # The palette index of transparent pixels.
 
 
-def encode_frames(frames: Sequence[Pixels], format: MorphFormat, fps: float) -> bytes:
-    """Encode RGB or RGBA frames of one size."""
+def morph_formats() -> list[MorphFormat]:
+    """Those that this install can write."""
+    return [format for format in get_args(MorphFormat) if format != "mp4" or find_spec("av")]
+
+
+def check_format(format: MorphFormat, *, loop: bool) -> None:
+    """Refuse what `encode_frames` cannot write, before any frame is drawn."""
+    if format not in morph_formats():
+        raise InvalidParameter(
+            "This install cannot write mp4. Add Faceturn's `mp4` extra, or ask for gif or webp.",
+            "format",
+        )
+    if loop and format in ("strip", "zip"):
+        raise InvalidParameter(f"A {format} does not play. Leave out loop.", "loop")
+
+
+def encode_frames(
+    frames: Sequence[Pixels], format: MorphFormat, fps: float, *, loop: bool = False
+) -> bytes:
+    """Encode RGB or RGBA frames of one size. `loop` adds the way back, less both of its ends."""
+    check_format(format, loop=loop)
+    frames = [*frames, *frames[-2:0:-1]] if loop else frames
+    if format == "mp4":
+        from faceturn.imaging.video import encode_mp4
+
+        height, width, _ = frames[0].shape
+        return encode_mp4(_while_wanted(frames), height, width, fps)
     if format == "gif":
         return b"".join(_gif(frames, fps))
     if format == "webp":

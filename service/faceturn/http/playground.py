@@ -1,0 +1,23 @@
+"""The page at `/`, and the files that it loads."""
+
+import mimetypes
+from pathlib import Path
+
+from fastapi import FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from faceturn.http.middleware import STATIC
+
+FILES = Path(__file__).with_name("static")
+_POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'"
+
+
+def add_playground(app: FastAPI) -> None:
+    # The Windows registry may call scripts plain text, which browsers refuse to run.
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount(STATIC, StaticFiles(directory=FILES))
+
+    @app.get("/", include_in_schema=False)
+    async def playground() -> FileResponse:
+        return FileResponse(FILES / "index.html", headers={"Content-Security-Policy": _POLICY})
