@@ -7,12 +7,14 @@ free       one photo sent to a new pose and expression: no truth, only critics a
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from faceturn.arrays import Floats, Indices
+from faceturn.arrays import Floats, Indices, Pixels
+from faceturn.geometry.blend import Repair, blend
 from faceturn.geometry.guide import Guide, Rig
 from faceturn.geometry.head import Head, fit_head
 from faceturn.geometry.proxy import GRID
@@ -32,6 +34,10 @@ class Lesson:
     guide: Guide
     real: View  # the truth where there is one, else the source
     trust: Floats  # GRID x GRID: 1 where the result should equal `real`
+
+    @cached_property
+    def warp(self) -> Pixels:
+        return blend(self.source.pixels, self.source.pixels, self.guide, Repair.none())
 
     @property
     def landmarks(self) -> Floats:

@@ -45,6 +45,7 @@ def _arrays(lesson: Lesson) -> Arrays:
         "layers": lesson.guide.layers(small),
         "surface": half(lesson.guide.canvas[: UNKNOWN + 1]),
         "maps": half(lesson.guide.maps),
+        "warp": lesson.warp,
         "real": lesson.real.pixels,
         "trust": half(lesson.trust[None]),
         "landmarks": lesson.landmarks.astype(np.float32),

@@ -15,7 +15,10 @@ class Verdict:
 
 
 def high_pass(pictures: Tensor) -> Tensor:
-    return pictures - F.avg_pool2d(pictures, 5, 1, 2, count_include_pad=False)
+    """Less the mean of 5 x 5 pixels, which a convolution finds faster than pooling does."""
+    box = pictures.new_full((pictures.shape[1], 1, 5, 5), 1 / 25)
+    with torch.autocast(pictures.device.type, enabled=False):
+        return pictures - F.conv2d(F.pad(pictures, [2] * 4, "replicate"), box, groups=len(box))
 
 
 def _tower(widths: list[int], strides: list[int]) -> nn.Sequential:

@@ -39,14 +39,7 @@ def sample_layers(source: Tensor, flows: Tensor) -> Tensor:
 
 
 def enlarge(maps: Tensor, size: int) -> Tensor:
-    return F.interpolate(maps, (size, size), mode="bilinear")
-
-
-def bare_warp(source: Tensor, surface: Tensor, surround: Tensor) -> Tensor:
-    surround = enlarge(surround, source.shape[-1])
-    layers = sample_layers(source, layer_flows(surface, surround))
-    mixed = (layers * layer_shares(surface, surround)[:, None]).sum(2)
-    return torch.lerp(source, mixed, surround[:, SUPPORT, None])
+    return maps if maps.shape[-1] == size else F.interpolate(maps, (size, size), mode="bilinear")
 
 
 def blend(

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from faceturn.geometry.drawing import sketch
 from faceturn.geometry.guide import CANVAS
 from faceturn.runtime.bundle import PoseRange
-from faceturn.systems.dgpr import YAWS, pose_code, warped_sketch
+from faceturn.systems.dgpr import YAWS, pose_code
 from faceturn_training.data.lessons import Lesson, Lessons
 from faceturn_training.data.stream import Arrays, Batch, Course, half
 from faceturn_training.losses import terms
@@ -38,7 +38,8 @@ class DgprPreset(Settings):
     free: float = 0.2
 
     def build(self, device: torch.device, training: bool) -> "DgprRecipe":
-        generators = {"sketch_generator": SketchGenerator(), "face_generator": FaceGenerator()}
+        # G_t has the name of PFA-GAN's G, so that either system can start from the other's U-Net.
+        generators = {"sketch_generator": SketchGenerator(), "generator": FaceGenerator()}
         critics = {"sketch": Critic(1, (), len(YAWS)), "face": Critic(3, JUDGED_WIDTHS, len(YAWS))}
         return DgprRecipe(self, generators, critics, device, training)
 
@@ -85,7 +86,7 @@ class DgprRecipe(GuidedRecipe):
         }
         return {
             "sketch_generator": Graph(generators["sketch_generator"], drawn, ["turned"]),
-            "face_generator": Graph(generators["face_generator"], example_guide() | drawn, REPAIR),
+            "face_generator": Graph(generators["generator"], example_guide() | drawn, REPAIR),
         }
 
     def manifest(self) -> dict[str, Any]:
@@ -97,7 +98,7 @@ class DgprRecipe(GuidedRecipe):
         made = generators["sketch_generator"](batch["sketch"].float(), batch["code"])
         # G_t's losses would turn the sketch into a private code, no longer a drawing.
         guide = batch["layers"], batch["maps"].float()
-        return made, generators["face_generator"](*guide, made.detach(), batch["code"])
+        return made, generators["generator"](*guide, made.detach(), batch["code"])
 
 
 def _pose_loss(readings: list[Tensor | None], code: Tensor) -> Tensor:
@@ -107,7 +108,7 @@ def _pose_loss(readings: list[Tensor | None], code: Tensor) -> Tensor:
 
 def _sketches(lesson: Lesson) -> Arrays:
     return {
-        "sketch": half(warped_sketch(lesson.source.pixels, lesson.guide)),
+        "sketch": half(sketch(lesson.warp)[None]),
         "real_sketch": half(sketch(lesson.real.pixels)[None]),
         "code": pose_code(lesson.target.pose.yaw),
         "real_code": pose_code(lesson.real.head.pose.yaw),

@@ -25,7 +25,7 @@ from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
 from faceturn_training.networks.blocks import from_bytes
 from faceturn_training.networks.critics import Critic, high_pass
-from faceturn_training.networks.layers import bare_warp, blend
+from faceturn_training.networks.layers import blend
 from faceturn_training.recipe import Recipe
 from faceturn_training.steps.replay import Replay, Step
 
@@ -46,6 +46,8 @@ class Settings:
     ema_images: float = 20_000
     echo: int = 1
     replay: bool = False
+    bfloat16: bool = False
+    coarse: bool = False
     backgrounds: str = ""
     to_front: float = 0.3
     widest: float = 70.0
@@ -127,23 +129,26 @@ class GuidedRecipe(Recipe):
             guide = _guide(batch)
             made = blend(*guide, *self.repair(generators, batch)).picture
             truth = from_bytes(batch["real"]) * batch["trust"].amax((2, 3), keepdim=True)
-            blocks.append(torch.cat([guide[0], bare_warp(*guide), made, truth], 2))
+            blocks.append(torch.cat([guide[0], from_bytes(batch["warp"]), made, truth], 2))
         grid = torch.cat(blocks).permute(2, 0, 3, 1).flatten(1, 2)
         return (grid.clamp(0, 1) * 255).byte().cpu().numpy()
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.device.type == "cuda")
+        enabled = self.settings.bfloat16 or self.device.type == "cuda"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled)
 
     def judge(self, batch: Batch, fields: Tensor, paint: Tensor, sight: Tensor) -> Judged:
         """`sight`, N x 1 x 1 x 1, is 0 where the generator drew blind: only its paint counts."""
-        weights, guide = self.settings, _guide(batch)
-        maps, real = batch["maps"].float(), from_bytes(batch["real"])
+        weights, guide, maps = self.settings, _guide(batch), batch["maps"].float()
+        real, warp, zoom = from_bytes(batch["real"]), from_bytes(batch["warp"]), 1.0
+        if weights.coarse:
+            source, real, warp, paint = (F.avg_pool2d(x, 2) for x in (guide[0], real, warp, paint))
+            guide, zoom = (source, maps, guide[2]), 0.5
         surround = maps[:, SURFACE_CHANNELS:]
         cover, support = maps[:, COVER, None], surround[:, SUPPORT, None]
         blended = blend(*guide, fields, paint)
         made = torch.lerp(paint, blended.picture, sight)
         with torch.no_grad():
-            warp = bare_warp(*guide)
             person = torch.maximum(cover, surround[:, BODY, None] * 0.6)
             around = F.max_pool2d(person, 9, 1, 4) * 0.7 + 0.3
             inner = F.max_pool2d(maps[:, OPENING, None].abs(), 5, 1, 2)
@@ -157,9 +162,9 @@ class GuidedRecipe(Recipe):
             held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
             shift = torch.randn(len(real), 1, 2, device=real.device) * 1.5
-            real_chips = chips(real, batch["real_landmarks"] + shift)
+            real_chips = chips(real, zoom * (batch["real_landmarks"] + shift))
             has_truth = trust.amax((1, 2, 3))
-        made_chips = chips(made, batch["landmarks"] + shift)
+        made_chips = chips(made, zoom * (batch["landmarks"] + shift))
 
         with self.autocast():
             with torch.no_grad():
