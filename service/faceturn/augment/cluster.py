@@ -4,7 +4,7 @@ import logging
 import math
 import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 from unittest.mock import patch
 
@@ -34,7 +34,7 @@ class _Actor:
 def on_ray(
     plan: Plan, indices: Sequence[int], workers: int | None, address: str
 ) -> Generator[Entry, None, None]:
-    with _connected(address):
+    with nullcontext() if ray.is_initialized() else _connected(address):
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
