@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head import Head
-from faceturn.geometry.head_model import FLIP, SKULL_CENTRE, head_model
+from faceturn.geometry.head_model import SKULL_CENTRE, head_model
+from faceturn.geometry.outline import Outline, sample
 from faceturn.geometry.parts import MESH_POINTS
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.raster import rasterise, vertex_normals
@@ -18,8 +19,6 @@ from faceturn.geometry.retarget import Target
 
 GRID = 128  # the side of the maps that geometry and generators work on
 NOSE = np.array([0.0, -1.0, -10.0])
-THICKEST_HAIR = 6.0  # cm
-HAIR_RAYS = np.radians(np.linspace(-125, 125, 36))  # clockwise from the crown
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,8 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
 
     outward = bald - SKULL_CENTRE
     outward /= np.linalg.norm(outward, axis=1, keepdims=True)
-    thickness = _hair_thickness(head, bald_at_rest, outward, person)
+    outline = Outline.measure(head, bald_at_rest, person)
+    thickness, person = outline.hair_thickness(outward), outline.own(person)
     shell = bald + outward * (thickness * model.hair)[:, None]
     # Where hair hides an ear, its folds would only crumple the hair.
     buried = (
@@ -71,19 +71,6 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     return Proxy(head, shell, at_rest, seen, texture, face_cover, person)
 
 
-def sample(picture: Floats, points: Floats) -> Floats:
-    """A map's values at points whose last axis starts with x and y."""
-    where = (points[..., :2] - 0.5).astype(np.float32).reshape(-1, points.shape[-2], 2)
-    values = cv2.remap(picture, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return values.reshape(points.shape[:-1] + picture.shape[2:])
-
-
-def rays(angles: Floats, pose: Pose) -> Floats:
-    """N x 2 directions in the picture, at `angles` radians clockwise from a head's crown."""
-    angles = angles + np.radians(pose.roll)
-    return np.column_stack([np.sin(angles), -np.cos(angles)])
-
-
 def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
     """Turn the skull to `pose`; the neck twists between it and the unmoved torso."""
     torso = Pose(0.7 * head.pose.yaw, 0.2 * head.pose.pitch, 0.5 * head.pose.roll).matrix()
@@ -95,32 +82,6 @@ def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
     x, y, z = axis
     across = points @ np.array([[0, z, -y], [-z, 0, x], [y, -x, 0]])
     return head.place(along + (points - along) * np.cos(angles) + across * np.sin(angles))
-
-
-def _hair_thickness(head: Head, bald: Floats, outward: Floats, person: Floats) -> Floats:
-    """V: measured around the outline, and carried from there over the rest of the skull."""
-    model = head_model()
-    directions = rays(HAIR_RAYS, head.pose)
-    centre = head.project(SKULL_CENTRE[None])[0, :2]
-    reach = (bald[:, :2] - centre) @ directions.T * (model.rigidity > 0.9)[:, None]
-    rim = reach.argmax(0)
-    steps = np.arange(-1.0, THICKEST_HAIR, 0.2)
-    along = bald[rim, None, :2] + directions[:, None] * steps[:, None] * head.scale
-    inside = np.cumprod(sample(person, along) > 0.5, axis=1)
-    measured = steps[0] + 0.2 * inside.sum(1) - 0.2
-    # A ray that never leaves the matte has run into a shoulder or a bystander.
-    ended = inside[:, -1] == 0
-    trust = model.hair[rim] * np.where(ended, 1, 0.1) + 1e-3
-    measured = np.where(ended, measured, 2.5)
-    near, twin = (np.exp(14 * (outward @ (outward[rim] * side).T - 1)) for side in (1, FLIP))
-    weights = (near + 0.3 * twin + 1e-3) * trust
-    thickness = weights @ measured / weights.sum(1)
-    # Hair fills in around the ears before it adds to them.
-    ear_height = model.ear * np.maximum(np.abs(model.mean[:, 0]) - 7.2, 0)
-    thickness += ramp(thickness, 0.4, 1.6) * (0.4 - 0.8 * ear_height)
-    # A flatter back of the head needs less of what a frontal photo does not show.
-    unseen = ramp(outward[:, 2], 0.1, 0.8) * ramp(abs(head.pose.yaw), 45, 15)
-    return thickness - unseen * (0.3 + 0.4 * thickness)
 
 
 @cache

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head_model import SKULL_CENTRE, head_model
-from faceturn.geometry.proxy import GRID, Proxy, rays, sample
+from faceturn.geometry.outline import rays, sample
+from faceturn.geometry.proxy import GRID, Proxy
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.retarget import Target
 
@@ -109,7 +110,7 @@ def _escape(hole: Floats) -> Floats:
 
 @njit(nogil=True, cache=True)
 def _reflections(inside: Pixels, labels: Indices) -> Floats:
-    """To the nearest pixel outside, which `labels` counts from 1, and as far again if that is too."""
+    """To the nearest pixel outside (`labels` counts from 1), and as far again if that is too."""
     outside = np.flatnonzero(inside == 0)
     flow = np.zeros((GRID, GRID, 2), np.float32)
     for y in range(GRID):
