@@ -1,9 +1,6 @@
 """The four operations. The HTTP service and the command line are thin layers over this class."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextvars import copy_context
 from pathlib import Path
 from typing import Any, Unpack, cast
 
@@ -62,8 +59,6 @@ class Engine:
         self._finder = FaceFinder(self.runtime, settings.landmarker)
         self._locator = Locator(self._finder)
         self._catalog = Catalog(settings.models, self.runtime, self._finder)
-        self._helpers = ThreadPoolExecutor(self.runtime.threads, "driver")
-        self._spare_cores = threading.Semaphore(self.runtime.threads // 2)
         if settings.fp16:
             parity.use_half_precision(self.runtime, parity.record(self.runtime, self.warm_up))
 
@@ -194,15 +189,9 @@ class Engine:
     ) -> tuple[Subject, Head | None]:
         if driver is None:
             return self._subject(source, asked), None
-        if not self._spare_cores.acquire(blocking=False):
-            return self._subject(source, asked), self._driver(driver, asked)
-        driving = self._helpers.submit(copy_context().run, self._driver, driver, asked)
-        try:
-            return self._subject(source, asked), driving.result()
-        finally:
-            # Even if the source fails, the driver's memory is this call's until it is free.
-            wait([driving])
-            self._spare_cores.release()
+        fits = [lambda: self._subject(source, asked), lambda: self._driver(driver, asked)]
+        subject, driving = self.runtime.side_by_side(lambda fit: fit(), fits)
+        return cast(Subject, subject), cast(Head, driving)
 
     def _subject(self, photo: Photo, asked: Mapping[str, Any]) -> Subject:
         found, points = self._locator.face(photo, asked["face"], "face")

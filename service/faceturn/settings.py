@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 from faceturn.options import Option
 
 MB = 2**20
-# On a CPU a larger batch only falls out of the cache.
-DEFAULT_BATCH = {"cpu": 4, "cuda": 16}
+# On a CPU a larger batch takes more memory and no less time.
+DEFAULT_BATCH = {"cpu": 2, "cuda": 16}
 Landmarker = Literal["mediapipe", "face-alignment"]
 
 
@@ -56,7 +56,7 @@ class ServerSettings(EngineSettings):
     ] = None
     max_requests: Annotated[
         int, Option("Requests that a process works on at once; more get 503.", low=1)
-    ] = 32
+    ] = 64
     upload_memory_mb: Annotated[
         int, Option("Memory that a process may fill with uploads; more get 503.", low=1)
     ] = 160

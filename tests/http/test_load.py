@@ -23,7 +23,9 @@ class Hold:
 @pytest.fixture(scope="module")
 def app():
     return create_app(
-        ServerSettings(device="cpu", threads=1, max_requests=PLACES, upload_memory_mb=1)
+        ServerSettings(
+            device="cpu", threads=1, max_batch=PLACES, max_requests=PLACES, upload_memory_mb=1
+        )
     )
 
 

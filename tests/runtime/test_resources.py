@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -7,7 +8,8 @@ from faceturn.errors import Timeout
 from faceturn.runtime import job as jobs
 from faceturn.runtime.budget import Budget, Budgets
 from faceturn.runtime.cores import usable_cores
-from faceturn.runtime.job import SMALL, Job, working_for
+from faceturn.runtime.job import SMALL, Job, current_job, working_for
+from faceturn.runtime.spare import SideBySide
 
 
 def work(job, size, then=lambda: None):
@@ -54,6 +56,21 @@ def test_a_job_abandoned_as_it_waits_leaves_nothing_taken(wait_until, size):
         assert isinstance(waiting.exception(), Timeout)
     budgets.memory.claim(10 * SMALL, pytest.fail)
     budgets.turns.claim(1, pytest.fail)
+
+
+def test_a_spare_thread_works_for_the_same_job_and_is_free_again_after_an_error():
+    side_by_side, both = SideBySide(1), threading.Barrier(2, timeout=60)
+
+    def meet(number):
+        both.wait()
+        return 12 // number, current_job()
+
+    for failing in ([0, 1], [1, 0]):
+        with pytest.raises(ZeroDivisionError):
+            list(side_by_side(meet, failing))
+    with working_for(Job()) as job:
+        assert list(side_by_side(meet, [1, 2, 3, 4])) == [(12, job), (6, job), (4, job), (3, job)]
+    assert list(SideBySide(0)(abs, [-1, -2, -3])) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from faceturn.runtime.batcher import Arrays, Batcher, Watcher
 from faceturn.runtime.bundle import Bundle
 from faceturn.runtime.cores import usable_cores
 from faceturn.runtime.session import PaddedSessions, PlainSession, Session, open_session
+from faceturn.runtime.spare import SideBySide
 from faceturn.settings import DEFAULT_BATCH
 
 # Past a few threads, a run of a compact generator gets no faster.
@@ -65,6 +66,7 @@ class Runtime:
         self.max_batch = max_batch or DEFAULT_BATCH[device]
         self.watch = watch
         self.lanes = self.threads if device == "cpu" else 1
+        self.side_by_side = SideBySide(self.threads // 2)
         self._networks: dict[Path, Network] = {}
 
     @property
