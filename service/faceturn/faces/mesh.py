@@ -5,7 +5,7 @@ share of the answer changes smoothly with the turn, so nothing jumps between the
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,13 +15,14 @@ from scipy.special import expit
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.detector import Detection, Forward
 from faceturn.faces.window import Window, slope
+from faceturn.geometry.ramp import ramp
 
 MESH_SIZE = 192
 MARGIN = 1.5
 BROW, CHIN, NOSE, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 4, 234, 454
 
 _PASSES = 4
-_HAND_OVER = (30.0, 50.0)
+_ALL_WIDE, _ALL_STOCK = 48.0, 28.0  # degrees off axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,37 +42,62 @@ def mesh_window(points: Floats) -> Window:
     return Window.around(points, MARGIN, slope(points[BROW], points[CHIN]) - 90)
 
 
-def follow(network: Forward, pixels: Pixels, detection: Detection) -> Mesh | None:
+class Mesher:
+    def __init__(self, networks: Mapping[str, Forward]) -> None:
+        self._stock, self._wide = networks["mesh"], networks["wide_mesh"]
+
+    def __call__(self, pixels: Pixels, detection: Detection) -> Mesh | None:
+        def read(window: Window, last: Mesh | None) -> Mesh:
+            share, cut = _stock_share(last), window.cut(pixels, MESH_SIZE)
+            if share == 0:
+                return _read(self._wide, cut, window)
+            stock = _read(self._stock, cut, window)
+            share *= float(ramp(stock.confidence, 0.2, 0.8))
+            return stock if share == 1 else _mixed(_read(self._wide, cut, window), stock, share)
+
+        return _follow(read, detection)
+
+    def stock(self, pixels: Pixels, detection: Detection) -> Mesh | None:
+        return _follow(lambda w, _: _read(self._stock, w.cut(pixels, MESH_SIZE), w), detection)
+
+
+def _follow(read: Callable[[Window, Mesh | None], Mesh], detection: Detection) -> Mesh | None:
     """Read the mesh, cut again around what was read, and repeat until the two agree."""
     eyes, mouth = detection.points[:2].mean(0), detection.points[3]
-    window = detection.window(MARGIN, slope(eyes, mouth) - 90)
-    for attempt in range(_PASSES):
-        points, logit = network(window.cut(pixels, MESH_SIZE)[None])
-        mesh = Mesh(
-            window.to_photo(points[0], MESH_SIZE).astype(np.float32), float(expit(logit[0, 0]))
-        )
+    window, last = detection.window(MARGIN, slope(eyes, mouth) - 90), None
+    for _ in range(_PASSES):
+        mesh = read(window, last)
         used, window = window, mesh_window(mesh.points)
         # A mesh can lock on to a neighbour, or in profile on to the ear.
         if math.dist(mesh.points[NOSE, :2], detection.points[2]) > 0.3 * detection.side:
-            if attempt:
+            if last:
                 return None
-        elif attempt and mesh.confidence > 0.5 and _agree(used, window):
+        elif last and mesh.confidence > 0.5 and _agree(used, window):
             return mesh
+        last = mesh
     return None
+
+
+def _read(network: Forward, cut: Pixels, window: Window) -> Mesh:
+    points, logit = network(cut[None])
+    return Mesh(window.to_photo(points[0], MESH_SIZE).astype(np.float32), float(expit(logit[0, 0])))
+
+
+def _stock_share(mesh: Mesh | None) -> float:
+    """The first reading is the wide network's: it is the quicker, and any turn may come."""
+    if mesh is None:
+        return 0.0
+    across, down = mesh.points[[RIGHT_CHEEK, CHIN]] - mesh.points[[LEFT_CHEEK, BROW]]
+    x, y, z = np.cross(across, down)
+    return float(ramp(math.degrees(math.atan2(math.hypot(x, y), z)), _ALL_WIDE, _ALL_STOCK))
+
+
+def _mixed(wide: Mesh, stock: Mesh, share: float) -> Mesh:
+    confidence = wide.confidence + share * (stock.confidence - wide.confidence)
+    return Mesh(wide.points + np.float32(share) * (stock.points - wide.points), confidence)
 
 
 def _agree(first: Window, second: Window) -> bool:
     shift = math.hypot(first.x - second.x, first.y - second.y) / second.side
     turn = abs((first.roll - second.roll + 180) % 360 - 180)
     return shift < 0.05 and abs(first.side / second.side - 1) < 0.1 and turn < 10
-
-
-class Mesher:
-    def __init__(self, networks: Mapping[str, Forward]) -> None:
-        self._network = networks["mesh"]
-
-    def stock(self, pixels: Pixels, detection: Detection) -> Mesh | None:
-        return follow(self._network, pixels, detection)
-
-    def __call__(self, pixels: Pixels, detection: Detection) -> Mesh | None:
-        return follow(self._network, pixels, detection)
