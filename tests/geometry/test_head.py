@@ -13,7 +13,7 @@ from faceturn.geometry.retarget import Target, frontal, morph, retarget
 from faceturn_training.mesh.shape import with_irises
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None)
-poses = st.builds(Pose, st.floats(-85, 85), st.floats(-55, 55), st.floats(-45, 45))
+poses = st.builds(Pose, st.floats(-58, 58), st.floats(-55, 55), st.floats(-45, 45))
 seeds = st.integers(0, 1000)
 
 
@@ -58,6 +58,15 @@ def test_a_fit_reads_the_pose_and_size_and_projects_onto_the_mesh(pose, seed, sc
     assert apart(turned.face, level.face) < 0.02
     wanted = (points @ pose.matrix().T * scale)[:, :2] + [300, 200]
     assert turned.project(turned.face)[:, :2] == pytest.approx(wanted, abs=0.01)
+
+
+@seeded
+@given(st.floats(62, 98), st.floats(-15, 15), st.floats(-3, 3), st.sampled_from([-1, 1]))
+def test_a_profile_reads_as_upright_and_within_a_few_degrees(yaw, pitch, lean, side):
+    rotation = Pose(pitch=lean).matrix() @ Pose(side * yaw, pitch).matrix()
+    pose = Pose.nearest(rotation)
+    assert astuple(pose) == pytest.approx((side * yaw, pitch, 0), abs=9)
+    assert pose.matrix() == pytest.approx(rotation, abs=0.07)
 
 
 def test_a_drivers_expression_arrives_and_its_shape_does_not():

@@ -133,7 +133,8 @@ def view_offsets(views: list[tuple[Head, Head]]) -> Floats:
         offset if turned.pose.yaw > 0 else model.mirrored(offset)
         for offset, (_, turned) in zip(offsets, views, strict=True)
     ]
-    damped = weights.T @ weights + 5 * np.eye(len(VIEW_YAWS))
+    # Part of an offset is the mesh's doing, not the view's; half of it keeps likeness best.
+    damped = 2 * weights.T @ weights + 10 * np.eye(len(VIEW_YAWS))
     return np.tensordot(np.linalg.solve(damped, weights.T), np.array(rightward), 1)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from faceturn.arrays import Floats
 
+_SIDEWAYS = 60.0
+
 
 @dataclass(frozen=True)
 class Pose:
@@ -35,6 +37,24 @@ class Pose:
             roll = np.arctan2(side * matrix[1, 0], side * matrix[0, 0])
             readings.append(np.degrees([yaw, pitch, roll]))
         return cls(*map(float, min(readings, key=lambda angles: np.abs(angles[1:]).sum())))
+
+    @classmethod
+    def nearest(cls, matrix: Floats) -> "Pose":
+        """As `from_matrix`, but in profile the upright pose that is within a few degrees.
+
+        There nodding and rolling are nearly one motion, and exact angles are large and opposed.
+        """
+        exact = cls.from_matrix(matrix)
+        if abs(exact.yaw) <= _SIDEWAYS:
+            return exact
+        stiffness = np.diag([0, 0.015, 0.06]) * min((abs(exact.yaw) - _SIDEWAYS) / 20, 1) ** 2
+        angles = np.array([exact.yaw, 0, 0])
+        for _ in range(6):
+            now, rolled = cls(*angles).matrix(), cls(roll=angles[2]).matrix()
+            axes = np.array([-rolled[:, 1], -now[:, 0], [0, 0, 1]])
+            miss = np.degrees(cv2.Rodrigues(matrix @ now.T)[0][:, 0])
+            angles += np.linalg.solve(axes @ axes.T + stiffness, axes @ miss - stiffness @ angles)
+        return cls(*map(float, angles))
 
     def turn_to(self, other: "Pose") -> float:
         """The angle between the two directions that the nose points in, whatever the roll."""

@@ -11,7 +11,7 @@ from faceturn.geometry.head import Head
 from faceturn.geometry.ramp import ramp
 
 CROP_CM = 35.0
-CROP_CENTRE = np.array([[0.0, -3.5, -1.5]])  # in the head frame
+CROP_CENTRE = np.array([[0.0, -3.5, -0.5]])  # in the head frame
 
 
 @dataclass(frozen=True)

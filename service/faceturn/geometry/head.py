@@ -7,7 +7,7 @@ import numpy as np
 
 from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose, rotation_about
-from faceturn.geometry.head_model import head_model
+from faceturn.geometry.head_model import JOINT, head_model
 from faceturn.geometry.parts import EYES, IRIS_CENTRES, LANDMARKS, MESH_POINTS
 
 EYEBALL_RADIUS = 1.2  # cm
@@ -19,7 +19,7 @@ class Head:
     """One head in one picture, seen without perspective."""
 
     pose: Pose
-    origin: Floats  # x, y of the head frame's origin in the picture, in pixels
+    origin: Floats  # x, y of the JOINT in the picture, in pixels
     scale: float  # pixels a centimetre
     face: Floats  # 468 x 3 in the head frame; projects exactly onto the mesh
     identity: Floats  # weights of HeadModel.identity
@@ -33,7 +33,7 @@ class Head:
 
     def project(self, points: Floats, pose: Pose | None = None) -> Floats:
         """From the head frame to pixels, with depth in the same unit."""
-        return self.place(points @ (pose or self.pose).matrix().T)
+        return self.place((points - JOINT) @ (pose or self.pose).matrix().T)
 
     def place(self, turned: Floats) -> Floats:
         """From centimetres in the picture's axes to pixels."""
@@ -66,12 +66,14 @@ def fit_head(points: Floats) -> Head:
         shift = shift + scale * rotation @ weights[:3]
         rotation = rotation @ rotation_about(weights[3:6])
         scale *= 1 + float(weights[6])
+    pose = Pose.nearest(rotation)
+    rotation = pose.matrix()
     local = (points - shift) @ rotation / scale
     ends = np.cumsum([len(model.identity), len(model.expression)])
     identity, expression, _ = np.split(weights[RIGID_MODES:], ends)
     return Head(
-        pose=Pose.from_matrix(rotation),
-        origin=shift[:2],
+        pose=pose,
+        origin=(shift + scale * rotation @ JOINT)[:2],
         scale=scale,
         face=local[:MESH_POINTS],
         identity=identity,

@@ -10,6 +10,7 @@ import faceturn_weights
 from faceturn.arrays import Floats, Indices
 
 SKULL_CENTRE = np.array([0.0, -4.5, 0.0])
+JOINT = np.array([0.0, 0.0, 1.5])  # what the head turns about: the middle of the neck
 VIEW_YAWS = (42.0, 84.0)
 FLIP = np.array([-1.0, 1.0, 1.0])
 
@@ -19,7 +20,7 @@ class HeadModel:
     """V vertices, of which the first 468 are the mesh's points.
 
     The head frame is in centimetres. For a frontal head x points to the picture's right, y down
-    and z away from the camera, and the origin is the joint that the head turns about. Each basis
+    and z away from the camera, and the origin lies between the earlobes. Each basis
     is scaled so that its weights are about N(0, 1).
     """
 

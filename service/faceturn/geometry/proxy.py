@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head import Head
-from faceturn.geometry.head_model import SKULL_CENTRE, head_model
-from faceturn.geometry.outline import Outline, sample
+from faceturn.geometry.head_model import JOINT, SKULL_CENTRE, head_model
+from faceturn.geometry.outline import Outline, rays, sample
 from faceturn.geometry.parts import MESH_POINTS
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.raster import rasterise, vertex_normals
@@ -68,6 +68,7 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     normals = vertex_normals(at_rest, model.triangles)
     seen = np.clip(-normals[:, 2], 0, 1) * _in_view(at_rest, head.scale, person)
     texture = _texture(head, shell, at_rest, normals, seen)
+    texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     return Proxy(head, shell, at_rest, seen, texture, face_cover, person)
 
 
@@ -77,7 +78,7 @@ def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
     turn = cv2.Rodrigues(pose.matrix() @ torso.T)[0].ravel()
     angle = np.linalg.norm(turn) + 1e-12
     axis, angles = turn / angle, angle * head_model().rigidity[:, None].astype(float)
-    points = shell @ torso.T
+    points = (shell - JOINT) @ torso.T
     along = np.outer(points @ axis, axis)
     x, y, z = axis
     across = points @ np.array([[0, z, -y], [-z, 0, x], [y, -x, 0]])
@@ -102,6 +103,16 @@ def _in_view(at_rest: Floats, scale: float, person: Floats) -> Floats:
     on_person = np.maximum(on_person, _scalp() * sample(cv2.blur(person, (3, 3)), at_rest))
     on_person[:MESH_POINTS] = 1
     return ramp(behind, 1.6, 0.6) * ramp(on_person, 0.4, 0.8)
+
+
+def _inside_profile(head: Head, texture: Floats, skin: Floats) -> Floats:
+    """468 x 2 moves. A profile's outline becomes the midline, and must bring no background."""
+    sideways = ramp(abs(head.pose.yaw), 40, 70)
+    back = -np.sign(head.pose.yaw) * rays(np.array([np.pi / 2]), head.pose) * head.scale
+    steps = np.arange(-0.5, 1.3, 0.1)[:, None]
+    outside = 1 - ramp(sample(skin, texture[:, None] + steps * back), 0.4, 0.9)
+    in_front = ramp(head.face[:, 2], -4, -6)
+    return (0.08 * outside.sum(1) * sideways * in_front)[:, None] * back
 
 
 def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Chooses the pose and expression that a source's head is to take."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -46,7 +46,10 @@ def retarget(
     """Move what `transfer` names toward the driver; then each angle given replaces its axis."""
     pose = source.pose
     if driver and transfer != "expression":
-        pose = _between(pose, driver.pose, strength)
+        # A true profile reads a few degrees either side of 90.
+        reach = max(90, abs(pose.yaw))
+        wanted_pose = replace(driver.pose, yaw=min(max(driver.pose.yaw, -reach), reach))
+        pose = _between(pose, wanted_pose, strength)
     angles = zip((yaw, pitch, roll), astuple(pose), strict=True)
     pose = Pose(*(own if given is None else float(given) for given, own in angles))
     face = _shape_at(source, pose)

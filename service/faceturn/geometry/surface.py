@@ -60,7 +60,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     relaxed = own + turned * (_relaxed(proxy, posed, facing, seen) - own)
     seen = 1 + turned * (seen - 1)
     advantage = proxy.seen[model.mirror] - proxy.seen
-    mirrored = model.smoothing @ (ramp(seen, 0.75, 0.3) * ramp(advantage, 0.05, 0.3))
+    mirrored = model.smoothing @ (ramp(seen, 0.62, 0.22) * ramp(advantage, 0.05, 0.3))
     # At the crown the shell gives way to the surround, which has the hair's real outline.
     crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
     cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))

@@ -40,7 +40,11 @@ class Scene:
         person = (proxy.person > 0.15).astype(np.float32)
         hole = _grown(person, 2)
         body = cv2.GaussianBlur(_grown(person, 4), (5, 5), 0.9)
-        return cls(body, _escape(_grown(proxy.face_cover, 1)), _escape(hole))
+        # A profile's chin and nose reach further past the mesh than a frontal face's cheeks do.
+        face = _grown(
+            proxy.face_cover, 1 + round(2 * float(ramp(abs(proxy.head.pose.yaw), 30, 70)))
+        )
+        return cls(body, _escape(face), _escape(hole))
 
 
 def surround(proxy: Proxy, scene: Scene, target: Target, posed: Floats, moved: Floats) -> Floats:
