@@ -50,8 +50,9 @@ def prepared(run, photos):
 def toy(monkeypatch):
     """Offer the preset `toy`."""
     monkeypatch.syspath_prepend(Path(__file__).parent)
-    from faceturn_training.presets import PRESETS
     from toy_system import Toy
+
+    from faceturn_training.presets import PRESETS
 
     monkeypatch.setitem(PRESETS, "toy", Toy())
     monkeypatch.setitem(PRESETS, "other-toy", Toy())
@@ -65,3 +66,30 @@ def loss_weights(tmp_path_factory):
         torch.manual_seed(0)
         store(ContentFeatures.CACHE_NAME, ContentFeatures(pretrained=False).state_dict())
         yield
+
+
+@pytest.fixture(scope="session")
+def photograph(engine):
+    """Write an example's person at several yaws, as the shipped model draws them."""
+
+    def write(root, name, yaws):
+        (root / name).mkdir(parents=True)
+        for yaw in yaws:
+            picture = engine.reenact(EXAMPLES / f"{name}.jpg", yaw=yaw, pitch=0, roll=0)
+            Image.fromarray(picture.pixels).save(root / name / f"{yaw}.png")
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def turned_photos(photograph, tmp_path_factory):
+    root = tmp_path_factory.mktemp("data") / "turned"
+    for name in "astronaut", "grace_hopper":
+        photograph(root, name, (-30, 0, 30))
+    return root
+
+
+@pytest.fixture(scope="session")
+def turned(run, turned_photos):
+    run("prepare", turned_photos, "--out", turned_photos.parent / "prepared")
+    return turned_photos.parent / "prepared"

@@ -38,6 +38,8 @@ def thumbnail_recogniser(tmp_path_factory):
 
 
 class Listing(SimpleNamespace):
+    angles = Prepared.angles
+
     def __len__(self):
         return len(self.people)
 
@@ -67,9 +69,9 @@ def test_figures_and_sheet_tell_the_right_answer_from_wrong_ones(data):
         raise PoseOutOfRange("too far")
 
     drawers = {
-        "truth": lambda *_: data[0].pixels,
-        "stranger": lambda *_: data[3].pixels,
-        "blank": lambda *_: np.full((256, 256, 3), 255, np.uint8),
+        "truth": lambda *_: Fitted.of(data[0]),
+        "stranger": lambda *_: Fitted.of(data[3]),
+        "blank": lambda face, _: Fitted(np.full((256, 256, 3), 255, np.uint8), face.head),
         "refuser": refuse,
     }
     entrants = [Entrant(name, frozenset(Task), draw) for name, draw in drawers.items()]
@@ -78,7 +80,7 @@ def test_figures_and_sheet_tell_the_right_answer_from_wrong_ones(data):
         Trial(Task.FRONTAL, 1, 0, 30),
         Trial(Task.OTHER, 3, 0, 15),
     ]
-    judge = Judge(data, Trials(trials, [0, 3]), FaceFinder(Runtime()), Dlib())
+    judge = Judge(data, Trials(trials, [0, 3]), FaceFinder(Runtime()), Dlib(), refits=True)
 
     same, frontal = (list(judge.run(trial, entrants)) for trial in trials[:2])
 

@@ -12,6 +12,22 @@ from faceturn.errors import FaceturnError
 from faceturn.runtime.cores import usable_cores
 
 TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
+TRAIN_EXTRA |= {"face_recognition_models", "torchmetrics"}
+
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Replace a value of the preset."),
+]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
+Workers = Annotated[
+    int | None, typer.Option(min=0, help="Data processes. Default: one less than the cores.")
+]
+
+
+def data_workers(asked: int | None) -> int:
+    """Under torchrun, the machine's processes divide its cores."""
+    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return max(cores - 1, 0) if asked is None else asked
 
 
 @contextmanager
@@ -23,7 +39,7 @@ def plain_errors() -> Iterator[None]:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from error
     except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in TRAIN_EXTRA | {"face_recognition_models"}:
+        if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
             raise
         typer.echo(f"Error: this needs {error.name}. Run: pip install 'faceturn[train]'", err=True)
         raise typer.Exit(1) from error
@@ -40,18 +56,13 @@ def train(
     batch: Annotated[
         int | None, typer.Option(min=1, help="Pictures a step, in each process.")
     ] = None,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Replace a value of the preset."),
-    ] = None,
+    assignments: Assignments = None,
     init: Annotated[
         Path | None,
         typer.Option(help="Start from a run, a .safetensors file or a shipped checkpoint's name."),
     ] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
-    workers: Annotated[
-        int | None, typer.Option(min=0, help="Data processes. Default: one less than the cores.")
-    ] = None,
+    device: Device = "auto",
+    workers: Workers = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: 0.")] = None,
     save_every: Annotated[
         float, typer.Option(min=0, help="Seconds between checkpoints and sample grids.")
@@ -63,7 +74,6 @@ def train(
         from faceturn_training.schedule import Budget
         from faceturn_training.start import Plan
 
-        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         plan = Plan(
             preset,
             data,
@@ -71,7 +81,7 @@ def train(
             Budget(steps, minutes),
             [*(assignments or []), *([f"batch={batch}"] if batch else [])],
             device,
-            max(cores - 1, 0) if workers is None else workers,
+            data_workers(workers),
             seed,
             init,
             save_every,

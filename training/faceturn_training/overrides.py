@@ -3,27 +3,35 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from typing import Any, get_type_hints
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
 
 from faceturn_training.errors import TrainingError
 from faceturn_training.presets import PRESETS
 from faceturn_training.recipe import Preset
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Values = TypeVar("Values", bound="DataclassInstance")
 
 
 def choose(name: str, stored: Mapping[str, Any], assignments: Iterable[str] = ()) -> Preset:
     """The named preset, with a checkpoint's values and then each `name=value` applied."""
     if name not in PRESETS:
         raise TrainingError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
-    preset: Preset = PRESETS[name]
-    values = {key: _frozen(value) for key, value in stored.items() if key in asdict(preset)}
-    values.update(_parse(preset, assignment) for assignment in assignments)
-    preset = replace(preset, **values)
+    preset = assign(PRESETS[name], stored, assignments)
     if min(preset.batch, preset.rate, preset.ema_images) <= 0:
         raise TrainingError("batch, rate and ema_images must each be above zero.")
     return preset
 
 
-def _parse(preset: Preset, assignment: str) -> tuple[str, Any]:
+def assign(defaults: Values, stored: Mapping[str, Any], assignments: Iterable[str]) -> Values:
+    values = {key: _frozen(value) for key, value in stored.items() if key in asdict(defaults)}
+    values.update(_parse(defaults, assignment) for assignment in assignments)
+    return replace(defaults, **values)
+
+
+def _parse(preset: "DataclassInstance", assignment: str) -> tuple[str, Any]:
     key, _, text = assignment.partition("=")
     defaults = asdict(preset)
     if key not in defaults:
@@ -35,7 +43,10 @@ def _parse(preset: Preset, assignment: str) -> tuple[str, Any]:
         if kind in (int, float):
             return key, kind(text)
         if isinstance(default, tuple):
-            return key, _frozen(json.loads(text if text.startswith("[") else f"[{text}]"))
+            items = json.loads(text if text.startswith("[") else f"[{text}]")
+            if not items or not all(isinstance(item, (int, get_args(kind)[0])) for item in items):
+                raise ValueError
+            return key, tuple(items)
         if kind is bool:
             return key, bool(["false", "true"].index(text.lower()))
         return key, json.loads(text)

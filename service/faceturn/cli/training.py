@@ -6,10 +6,27 @@ from typing import Annotated, Literal
 import typer
 
 from faceturn.runtime.cores import usable_cores
+from faceturn.settings import Landmarker
 from faceturn_training.command import plain_errors, train
+
+Models = Annotated[Path | None, typer.Option(help="A folder of more bundles, one a subfolder.")]
+Names = Annotated[
+    list[str] | None, typer.Option(help="Only the models named. Default: all of them.")
+]
+Trials = Annotated[int, typer.Option(min=1, help="The most trials of each task.")]
+RecogniserFile = Annotated[
+    Path | None, typer.Option(help="An ArcFace-style ONNX file. Default: the loss's own.")
+]
+RecogniserTakes = Annotated[
+    Literal["rgb", "bgr", "rgb255", "bgr255"],
+    typer.Option(help="Its channel order; values are from -1 to 1, or from 0 to 255."),
+]
 
 
 def register(app: typer.Typer) -> None:
+    from faceturn.cli import experiments  # It shares this module's options.
+
+    app.add_typer(experiments.app, name="experiment", rich_help_panel="Training")
     for command in (prepare, train, export, evaluate):
         app.command(rich_help_panel="Training")(command)
 
@@ -20,6 +37,12 @@ def prepare(
     ],
     out: Annotated[Path, typer.Option(help="A new folder, or a prepared one to add to.")],
     split: Annotated[str, typer.Option(help="Which rows of a manifest to read.")] = "train",
+    layout: Annotated[
+        Literal["m2fpa", "cas-peal", "multi-pie", "cfp"] | None,
+        typer.Option(help="Read people and poses from a published data set's file names."),
+    ] = None,
+    landmarker: Annotated[Landmarker, typer.Option(help="What fits the faces.")] = "mediapipe",
+    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where it runs.")] = "cpu",
     every: Annotated[int, typer.Option(min=1, help="Take every n-th frame of a clip.")] = 5,
     quality: Annotated[int, typer.Option(min=1, max=100, help="The crops' JPEG quality.")] = 92,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
@@ -30,7 +53,15 @@ def prepare(
         from faceturn_training.data.shards import SKIPPED
 
         outcome = work.prepare(
-            data, out, split=split, every=every, quality=quality, workers=workers or usable_cores()
+            data,
+            out,
+            split=split,
+            every=every,
+            quality=quality,
+            workers=workers or usable_cores(),
+            layout=layout,
+            landmarker=landmarker,
+            device=device,
         )
     typer.echo(f"Added {outcome.added} faces; {out} holds {outcome.total}.")
     if outcome.skipped:
@@ -60,32 +91,23 @@ def export(
 def evaluate(
     data: Annotated[Path, typer.Option(help="Prepared faces that no model was trained on.")],
     out: Annotated[Path, typer.Option(help="A folder for the report and the contact sheets.")],
-    models: Annotated[
-        Path | None, typer.Option(help="A folder of more bundles, one a subfolder.")
-    ] = None,
-    model: Annotated[
-        list[str] | None, typer.Option(help="Only the models named. Default: all of them.")
-    ] = None,
-    trials: Annotated[int, typer.Option(min=1, help="The most trials of each task.")] = 200,
-    recogniser: Annotated[
-        Path | None, typer.Option(help="An ArcFace-style ONNX file. Default: the loss's own.")
-    ] = None,
-    recogniser_takes: Annotated[
-        Literal["rgb", "bgr", "rgb255", "bgr255"],
-        typer.Option(help="Its channel order; values are from -1 to 1, or from 0 to 255."),
-    ] = "rgb",
+    models: Models = None,
+    model: Names = None,
+    trials: Trials = 200,
+    recogniser: RecogniserFile = None,
+    recogniser_takes: RecogniserTakes = "rgb",
     seed: Annotated[int, typer.Option(min=0, help="Chooses the trials.")] = 0,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
 ) -> None:
     """Measure likeness, pose, expression and rank-1 of models, beside the bare warp."""
     with plain_errors():
         from faceturn_training.evaluate import run
-        from faceturn_training.evaluate.recognisers import ArcFace, Dlib
+        from faceturn_training.evaluate.recognisers import open_recogniser
 
         report = run.evaluate(
             data,
             out,
-            ArcFace(recogniser, recogniser_takes) if recogniser else Dlib(),
+            open_recogniser(recogniser, recogniser_takes),
             models=models,
             names=model or (),
             count=trials,

@@ -43,7 +43,8 @@ class Fan:
         )
         # Each heat map is the sum of two passes, the second on the mirror image.
         confidence = min(float(scores.mean()) / 2, 1.0)
-        if not confidence >= LEAST_SCORE:
+        fills_box = np.ptp(points[:, 1]) > (box[3] - box[1]) / 4
+        if not (confidence >= LEAST_SCORE and fills_box):
             return None
         # Its depth grows toward the camera.
         return Mesh(lift(window.to_photo(points * [1, 1, -1], _CUT)), confidence)

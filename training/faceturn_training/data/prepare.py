@@ -1,10 +1,12 @@
 """From photos and clips to prepared faces."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from rich.progress import track
@@ -13,17 +15,18 @@ from faceturn import geometry
 from faceturn.arrays import Pixels
 from faceturn.errors import RequestError
 from faceturn.faces.finder import FaceFinder
+from faceturn.faces.pose import Pose
 from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head import fit_head
 from faceturn.imaging.photo import Photo
-from faceturn.runtime.bundle import Bundle
+from faceturn.runtime.device import choose_device
 from faceturn.runtime.network import Runtime
-from faceturn.settings import EngineSettings
-from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Portrait
+from faceturn.settings import EngineSettings, Landmarker
+from faceturn_training.data.ledger import Ledger
+from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Labels, Portrait
 from faceturn_training.data.shards import ShardWriter
 from faceturn_training.data.sources import Source, find_sources, pictures
 from faceturn_training.errors import TrainingError
-from faceturn_weights import FACES
 
 SMALLEST_CROP = 110
 
@@ -41,22 +44,36 @@ class _Skipped(Exception):
 
 
 def prepare(
-    data: Sequence[Path], out: Path, *, split: str, every: int, quality: int, workers: int
+    data: Sequence[Path],
+    out: Path,
+    *,
+    split: str,
+    every: int,
+    quality: int,
+    workers: int,
+    layout: str | None = None,
+    landmarker: Landmarker = "mediapipe",
+    device: Literal["auto", "cpu", "cuda"] = "cpu",
 ) -> Outcome:
     """Add the largest face of each picture that `out` does not hold yet."""
-    sources = _distinct(source for each in data for source in find_sources(each, split))
-    if not sources:
+
+    def sources() -> Iterator[Source]:
+        return _distinct(source for each in data for source in find_sources(each, split, layout))
+
+    # The sources are listed twice and never held, so a fault in a manifest still shows at once.
+    named = Counter(bool(source.person) for source in sources())
+    if not named[True]:
+        hint = f"Of a manifest, only the rows with split={split} are read."
         raise TrainingError(
-            f"There are no photos or clips in {', '.join(map(str, data))}. "
-            f"Of a manifest, only the rows with split={split} are read."
+            f"There are no photos or clips in {', '.join(map(str, data))}"
+            + (f" that are named as in {layout}." if layout else f". {hint}")
         )
-    landmarker = Bundle.open(FACES).manifest.landmarker
+    finder = FaceFinder(Runtime(choose_device(device), workers), landmarker)
     writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.VERSION, landmarker), quality)
     before = len(writer.kept)
-    finder = FaceFinder(Runtime(threads=workers))
     wanted = (
         picture
-        for source in track(sources, "Preparing", transient=True)
+        for source in track(sources(), "Preparing", named.total(), transient=True)
         for picture in pictures(source, every)
         if (picture.set, picture.name) not in writer.kept
     )
@@ -68,16 +85,17 @@ def prepare(
     return Outcome(len(writer.kept) - before, len(writer.kept), writer.skipped)
 
 
-def _distinct(sources: Iterable[Source]) -> list[Source]:
-    found: dict[tuple[str, str], Source] = {}
+def _distinct(sources: Iterable[Source]) -> Iterator[Source]:
+    seen = Ledger()
     for source in sources:
-        first = found.setdefault((source.set, source.name), source)
-        if first is not source and first.path.resolve() != source.path.resolve():
+        first = seen.add((source.set, source.name), str(source.path))
+        if first is None:
+            yield source
+        elif Path(first).resolve() != source.path.resolve():
             raise TrainingError(
-                f"{first.path} and {source.path} would both be {source.name} of the set "
+                f"{first} and {source.path} would both be {source.name} of the set "
                 f"{source.set}. Rename one of their folders."
             )
-    return list(found.values())
 
 
 def _ahead(
@@ -94,6 +112,8 @@ def _ahead(
 
 
 def _portrait(source: Source, finder: FaceFinder) -> Portrait:
+    if not source.person:
+        raise _Skipped("the name does not fit the layout")
     pixels = _decode(source)
     detections = finder.detect(pixels, limit=1)
     if not detections:
@@ -118,8 +138,16 @@ def _portrait(source: Source, finder: FaceFinder) -> Portrait:
         source.person,
         source.set,
         source.name,
-        source.labels,
+        source.labels if source.is_signed else _signed(source.labels, head.pose),
     )
+
+
+def _signed(labels: Labels, pose: Pose) -> Labels:
+    yaw, pitch = (
+        angle and math.copysign(angle, measured)
+        for angle, measured in ((labels.yaw, pose.yaw), (labels.pitch, pose.pitch))
+    )
+    return Labels(yaw, pitch, labels.expression)
 
 
 def _decode(source: Source) -> Pixels:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from faceturn_training.data.ledger import Ledger
 from faceturn_training.data.prepared import (
     FACES,
     INDEX,
@@ -39,7 +40,7 @@ class ShardWriter:
                 f"{found.landmarker}, not {index.geometry} and {index.landmarker}. "
                 "Give --out a new folder."
             )
-        self.kept: set[tuple[str, str]] = set()
+        self.kept = Ledger()
         self.skipped: Counter[str] = Counter()
         self._shard = self._end = 0
         with (folder / FACES).open("a+b") as faces:

@@ -1,6 +1,7 @@
-"""Where pictures come from: a folder per person, a manifest, and video clips in either."""
+"""Where pictures come from: folders, manifests, the clips in either, and published sets."""
 
 import csv
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Pixels
+from faceturn_training.data.layouts import LAYOUTS
 from faceturn_training.data.prepared import Labels
 from faceturn_training.errors import TrainingError
 
@@ -21,7 +23,10 @@ DEFAULT_SPLIT = "train"
 
 @dataclass(frozen=True)
 class Source:
-    """A photo, a clip, or one frame of a clip. Its `set` and `name` identify it."""
+    """A photo, a clip, or one frame of a clip. Its `set` and `name` identify it.
+
+    `person` is empty where the file's name does not fit its layout.
+    """
 
     path: Path
     set: str
@@ -29,10 +34,16 @@ class Source:
     person: str
     labels: Labels = field(default_factory=Labels)
     frame: Pixels | None = None
+    is_signed: bool = True
+    """Whether the labels say which way the head is turned, or only how far."""
 
 
-def find_sources(data: Path, split: str = DEFAULT_SPLIT) -> Iterator[Source]:
+def find_sources(
+    data: Path, split: str = DEFAULT_SPLIT, layout: str | None = None
+) -> Iterator[Source]:
     """A folder that holds a manifest is read through it, so that its splits are respected."""
+    if layout:
+        return _from_layout(data, layout)
     if (data / MANIFEST).is_file():
         return _from_manifest(data / MANIFEST, split)
     if data.is_dir():
@@ -60,10 +71,30 @@ def pictures(source: Source, every: int) -> Iterator[Source]:
 
 
 def _from_folder(root: Path) -> Iterator[Source]:
-    for path in sorted(root.rglob("*")):
-        hidden = any(part.startswith(".") for part in path.relative_to(root).parts)
-        if path.suffix.lower() in PHOTOS | CLIPS and not hidden and not path.is_dir():
-            yield _in_folder(path, root)
+    return (_in_folder(path, root) for path in _files(root, ()))
+
+
+def _from_layout(root: Path, name: str) -> Iterator[Source]:
+    if not root.is_dir():
+        raise TrainingError(f"{root} is not a folder. With --layout, name the data set's own.")
+    layout = LAYOUTS[name]
+    for source in _from_folder(root):
+        if found := re.search(layout.pattern, source.name):
+            person, labels = f"{name}-{found['person']}", layout.labels(found)
+            yield replace(source, person=person, labels=labels, is_signed=False)
+        else:
+            yield replace(source, person="")
+
+
+def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Sorted, with only one folder's names in memory at each depth. Links are followed."""
+    if (real := folder.resolve()) in above:
+        return
+    for name in sorted(path.name for path in folder.iterdir() if not path.name.startswith(".")):
+        if (path := folder / name).is_dir():
+            yield from _files(path, (*above, real))
+        elif path.suffix.lower() in PHOTOS | CLIPS:
+            yield path
 
 
 def _in_folder(path: Path, root: Path) -> Source:

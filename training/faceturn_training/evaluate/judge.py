@@ -25,8 +25,8 @@ STRANGERS_SAMPLED = 300
 class Entrant:
     name: str
     tasks: frozenset[Task]
-    draw: Callable[[Fitted, Target], Pixels]
-    """Raises `PoseOutOfRange` where the service would."""
+    draw: Callable[[Fitted, Target], Fitted]
+    """The result and the head that it should show, or `PoseOutOfRange` as from the service."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,12 @@ class Result:
 
 
 class Judge:
-    def __init__(self, data: Prepared, trials: Trials, finder: FaceFinder, embed: Embedder) -> None:
-        self._data, self._finder, self._embed = data, finder, embed
+    """With `refits` it looks for the face in each result; without, it takes the target's word."""
+
+    def __init__(
+        self, data: Prepared, trials: Trials, finder: FaceFinder, embed: Embedder, refits: bool
+    ) -> None:
+        self._data, self._finder, self._embed, self._refits = data, finder, embed, refits
         self._embedding = cache(lambda row: embed(Fitted.of(data[row])))
         self._gallery_rows = trials.gallery
         self._gallery = np.array([self._embedding(row) for row in trials.gallery])
@@ -60,13 +64,13 @@ class Judge:
         for entrant in (each for each in entrants if trial.task in each.tasks):
             figures = {"answered": 0.0} | ({"rank1": 0.0} if is_frontal else {})
             try:
-                pixels = entrant.draw(source, target)
+                meant = entrant.draw(source, target)
             except PoseOutOfRange:
                 yield Result(trial, entrant.name, lightness, figures, None)
                 continue
-            if drawn := self._fit(pixels):
+            if drawn := self._fit(meant.pixels) if self._refits else meant:
                 figures = self._measure(trial, drawn, other, target)
-            jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+            jpeg = cv2.imencode(".jpg", cv2.cvtColor(meant.pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
             yield Result(trial, entrant.name, lightness, figures, jpeg)
 
     def _fit(self, pixels: Pixels) -> Fitted | None:

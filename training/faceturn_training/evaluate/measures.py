@@ -14,7 +14,6 @@ from faceturn.geometry.head_model import head_model
 from faceturn.geometry.parts import JAW, LANDMARKS
 from faceturn_training.data.prepared import Portrait
 
-ALIGNED_SIZE = ARCFACE_SIZE
 # Mesh points on the cheeks, the nose and the low forehead, clear of beards and fringes.
 SKIN = [50, 101, 118, 205, 280, 330, 347, 425, 5, 195, 9]
 BEST_PSNR = 60.0
@@ -31,7 +30,7 @@ class Fitted:
     def of(cls, portrait: Portrait) -> "Fitted":
         return cls(portrait.pixels, fit_head(portrait.points))
 
-    def aligned(self, size: int = ALIGNED_SIZE) -> Pixels:
+    def aligned(self, size: int = ARCFACE_SIZE) -> Pixels:
         """The face alone, upright, cut as ArcFace expects it."""
         return arcface(self.pixels, self.head.landmarks, size)
 

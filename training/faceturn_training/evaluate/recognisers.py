@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from faceturn.arrays import Floats
+from faceturn.augment.options import ARCFACE_SIZE
 from faceturn.runtime.session import open_session
 from faceturn_training.errors import TrainingError
-from faceturn_training.evaluate.measures import ALIGNED_SIZE, Fitted
+from faceturn_training.evaluate.measures import Fitted
 from faceturn_training.losses.identity import Recogniser, chips
 
 
@@ -50,7 +51,7 @@ class ArcFace:
             (self._input,) = self._session.get_inputs()
             _, _, side, last = self._input.shape
             self._channels_last = last == 3
-            self._size = side if isinstance(side, int) else ALIGNED_SIZE
+            self._size = side if isinstance(side, int) else ARCFACE_SIZE
             self._embed(np.ones((self._size, self._size, 3), np.float32))
         except Exception as error:
             raise TrainingError(
@@ -66,6 +67,10 @@ class ArcFace:
     def _embed(self, values: Floats) -> Floats:
         picture = values if self._channels_last else values.transpose(2, 0, 1)
         return self._session.run(None, {self._input.name: np.ascontiguousarray(picture[None])})[0]
+
+
+def open_recogniser(file: Path | None, takes: str) -> Embedder:
+    return ArcFace(file, takes) if file else Dlib()
 
 
 def _unit(embedding: Floats) -> Floats:

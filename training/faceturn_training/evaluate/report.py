@@ -83,7 +83,7 @@ def _figures(heading: str, rows: Sequence[Row], names: Sequence[str]) -> str:
         [row.group, row.model, str(row.trials), *(_cell(row, name) for name in names)]
         for row in rows
     ]
-    return _table([heading, "model", "trials", *names], lines)
+    return table([heading, "model", "trials", *names], lines)
 
 
 def _rank1(rows: Sequence[Row]) -> str:
@@ -92,10 +92,10 @@ def _rank1(rows: Sequence[Row]) -> str:
     for row in rows:
         lines[row.model].append(_cell(row, "rank1"))
     yaws = dict.fromkeys(row.group for row in rows)
-    return _table(["rank-1 by yaw", *yaws], [[model, *cells] for model, cells in lines.items()])
+    return table(["rank-1 by yaw", *yaws], [[model, *cells] for model, cells in lines.items()])
 
 
-def _table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
     rows = header, ["-" * width for width in widths], *lines
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)

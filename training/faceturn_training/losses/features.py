@@ -9,6 +9,14 @@ from faceturn_training.losses.frozen import load_frozen
 
 HUB_MODEL = "timm/resnet18.a1_in1k"
 BATCH_NORM_EPSILON = 1e-5
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def hub_weights(model: str) -> dict[str, Tensor]:
+    # Imported here so that a machine with a filled cache needs no hub client.
+    from huggingface_hub import hf_hub_download
+
+    return load_file(hf_hub_download(model, "model.safetensors"))
 
 
 class _Block(nn.Module):
@@ -38,7 +46,7 @@ class ContentFeatures(nn.Module):
         self.layer1 = nn.Sequential(_Block(64, 64), _Block(64, 64))
         self.layer2 = nn.Sequential(_Block(64, 128), _Block(128, 128))
         self.layer3 = nn.Sequential(_Block(128, 256), _Block(256, 256))
-        for name, values in ("mean", (0.485, 0.456, 0.406)), ("deviation", (0.229, 0.224, 0.225)):
+        for name, values in ("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
         if pretrained:
             load_frozen(self, self.CACHE_NAME, self._download)
@@ -51,10 +59,7 @@ class ContentFeatures(nn.Module):
 
     def _download(self) -> dict[str, Tensor]:
         """The hub's weights, each batch normalisation folded into its convolution."""
-        # Imported here so that a machine with a filled cache needs no hub client.
-        from huggingface_hub import hf_hub_download
-
-        hub = load_file(hf_hub_download(HUB_MODEL, "model.safetensors"))
+        hub = hub_weights(HUB_MODEL)
         state = {}
         for conv, module in self.named_modules():
             if isinstance(module, nn.Conv2d):

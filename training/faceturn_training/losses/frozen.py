@@ -19,7 +19,8 @@ def cache_file(name: str) -> Path:
 
 
 def store(name: str, state: State) -> None:
-    halves = {key: value.half().contiguous() for key, value in state.items()}
+    """Vectors stay as they are: a running variance can be beyond half precision."""
+    halves = {key: (v.half() if v.ndim > 1 else v).contiguous() for key, v in state.items()}
     write_atomically(cache_file(name), save(halves))
 
 

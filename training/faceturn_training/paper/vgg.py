@@ -1,10 +1,12 @@
 """The two feature networks of PFA-GAN's Phi, as far as it looks into them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from faceturn_training.losses.features import IMAGENET_DEVIATION, IMAGENET_MEAN
 
 WIDTHS = (64, 128, 256, 512, 512)
 
@@ -15,7 +17,9 @@ class Vgg(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, depths: tuple[int, ...], mean: list[float], deviation: list[float]) -> None:
+    def __init__(
+        self, depths: tuple[int, ...], mean: Sequence[float], deviation: Sequence[float]
+    ) -> None:
         super().__init__()
         self.stages, channels = nn.ModuleList(), 3
         for depth, width in zip((*depths, 1), WIDTHS, strict=True):
@@ -46,7 +50,7 @@ class Vgg(nn.Module):
 def vgg19(state: Mapping[str, Tensor]) -> Vgg:
     """From torchvision's weights."""
     places = 0, 2, 5, 7, 10, 12, 14, 16, 19, 21, 23, 25, 28
-    network = Vgg((2, 2, 4, 4), [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    network = Vgg((2, 2, 4, 4), IMAGENET_MEAN, IMAGENET_DEVIATION)
     return network.fill(state, [f"features.{place}" for place in places])
 
 

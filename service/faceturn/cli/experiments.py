@@ -1,0 +1,149 @@
+"""`faceturn experiment`: the papers' studies. Each imports its work only when run."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from faceturn.cli.training import Models, Names, RecogniserFile, RecogniserTakes, Trials
+from faceturn.settings import EngineSettings
+from faceturn_training.command import Assignments, Device, Workers, data_workers, plain_errors
+
+if TYPE_CHECKING:
+    from faceturn_training.experiments.contest import Contest
+
+app = typer.Typer(help="Rerun the papers' experiments.", no_args_is_help=True)
+
+Data = Annotated[Path, typer.Option(help="Prepared faces to train on.")]
+HeldOut = Annotated[Path, typer.Option(help="Prepared faces of other people, to measure on.")]
+Out = Annotated[Path, typer.Option(help="A new folder, or that of a study to go on with.")]
+Seeds = Annotated[int, typer.Option(min=1, help="How many times each variant is trained.")]
+Steps = Annotated[int, typer.Option(min=1, help="Steps for each run.")]
+
+
+@app.command()
+def verification(
+    photos: Annotated[Path, typer.Argument(help="The training set R: a subfolder a person.")],
+    pairs: Annotated[
+        list[Path],
+        typer.Option(help="A list of pairs, CFP's Split/FP or FF, or a folder of other people."),
+    ],
+    out: Out,
+    steps: Steps = 20_000,
+    seeds: Seeds = 3,
+    assignments: Assignments = None,
+    models: Models = None,
+    model: Annotated[str | None, typer.Option(help="The model that augments.")] = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option()] = "auto",
+    workers: Workers = None,
+) -> None:
+    """PFA-GAN: train a recogniser with and without Aug-S1, S2 and S3, and verify pairs."""
+    with plain_errors():
+        from faceturn_training.experiments import verification as study
+        from faceturn_training.experiments.arcface import Recognition, Trainer
+        from faceturn_training.overrides import assign
+        from faceturn_training.start import choose_device
+
+        settings = assign(Recognition(), {}, assignments or ())
+        trainer = Trainer(settings, steps, choose_device(device), data_workers(workers))
+        engine = EngineSettings(device=device, models=models, threads=1)
+        report = study.verification(
+            photos, pairs, out, trainer, seeds=seeds, model=model, engine=engine
+        )
+    typer.echo(report)
+
+
+@app.command()
+def ablations(
+    data: Data,
+    held_out: HeldOut,
+    out: Out,
+    steps: Steps = 20_000,
+    seeds: Seeds = 3,
+    assignments: Assignments = None,
+    trials: Trials = 1000,
+    recogniser: RecogniserFile = None,
+    recogniser_takes: RecogniserTakes = "rgb",
+    device: Device = "auto",
+    workers: Workers = None,
+) -> None:
+    """DGPR: train dgpr-paper whole and with each part left out, and measure rank-1 by yaw."""
+    with plain_errors():
+        from faceturn_training.experiments import ablations as study
+        from faceturn_training.schedule import Budget
+        from faceturn_training.start import Plan
+
+        contest = _contest(held_out, out, seeds, trials, recogniser, recogniser_takes)
+        values, count = assignments or (), data_workers(workers)
+        plan = Plan("dgpr-paper", data, out, Budget(steps), values, device, count)
+        typer.echo(study.ablations(contest, plan))
+
+
+@app.command()
+def guidance(
+    system: Annotated[Literal["pfa", "dgpr"], typer.Argument(help="Which pair of presets.")],
+    data: Data,
+    held_out: HeldOut,
+    out: Out,
+    minutes: Annotated[float, typer.Option(min=0.001, help="Minutes for each run.")] = 30,
+    clock: Annotated[
+        Literal["wall", "cpu"],
+        typer.Option(help="cpu counts the trainer's own CPU time, for a shared machine."),
+    ] = "wall",
+    seeds: Seeds = 3,
+    assignments: Assignments = None,
+    set_guided: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="As --set, which is for the paper's preset."),
+    ] = None,
+    trials: Trials = 200,
+    recogniser: RecogniserFile = None,
+    recogniser_takes: RecogniserTakes = "rgb",
+    device: Device = "auto",
+    workers: Workers = None,
+) -> None:
+    """Train a guided preset and its paper's for the same time, and compare them."""
+    with plain_errors():
+        from faceturn_training.experiments import guidance as study
+        from faceturn_training.schedule import Budget
+        from faceturn_training.start import Plan
+
+        # The CPU clock would not count a worker's time.
+        count, now = (0, time.process_time) if clock == "cpu" else (workers, time.monotonic)
+        budget, count = Budget(minutes=minutes), data_workers(count)
+        guided, unguided = (
+            Plan(preset, data, out, budget, values or (), device, count, clock=now)
+            for preset, values in ((system, set_guided), (f"{system}-paper", assignments))
+        )
+        contest = _contest(held_out, out, seeds, trials, recogniser, recogniser_takes)
+        typer.echo(study.guidance(contest, guided, unguided))
+
+
+@app.command()
+def quality(
+    held_out: HeldOut,
+    out: Annotated[Path, typer.Option(help="A folder for the report.")],
+    features: Annotated[
+        Literal["resnet50", "inception"],
+        typer.Option(help="The feature network. inception needs the package torch-fidelity."),
+    ] = "resnet50",
+    models: Models = None,
+    model: Names = None,
+    trials: Trials = 10_000,
+) -> None:
+    """FID and Inception Score of frontalized faces, against real frontal ones."""
+    with plain_errors():
+        from faceturn_training.experiments import quality as study
+
+        typer.echo(study.quality(held_out, out, features, models, model or (), trials))
+
+
+def _contest(
+    held_out: Path, out: Path, seeds: int, trials: int, recogniser: Path | None, takes: str
+) -> "Contest":
+    from faceturn_export.bundle import export_bundle
+    from faceturn_training.evaluate.recognisers import open_recogniser
+    from faceturn_training.experiments.contest import Contest
+
+    return Contest(held_out, out, seeds, trials, open_recogniser(recogniser, takes), export_bundle)

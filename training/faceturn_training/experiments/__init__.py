@@ -1,0 +1,1 @@
+"""The papers' experiments, each one command. docs/experiments.md has the results."""
