@@ -69,23 +69,14 @@ def loss_weights(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def photograph(engine):
-    """Write an example's person at several yaws, as the shipped model draws them."""
-
-    def write(root, name, yaws):
-        (root / name).mkdir(parents=True)
-        for yaw in yaws:
-            picture = engine.reenact(EXAMPLES / f"{name}.jpg", yaw=yaw, pitch=0, roll=0)
-            Image.fromarray(picture.pixels).save(root / name / f"{yaw}.png")
-
-    return write
-
-
-@pytest.fixture(scope="session")
-def turned_photos(photograph, tmp_path_factory):
+def turned_photos(engine, tmp_path_factory):
+    """The two people at three yaws each, as the shipped model draws them."""
     root = tmp_path_factory.mktemp("data") / "turned"
     for name in "astronaut", "grace_hopper":
-        photograph(root, name, (-30, 0, 30))
+        (root / name).mkdir(parents=True)
+        for yaw in -30, 0, 30:
+            picture = engine.reenact(EXAMPLES / f"{name}.jpg", yaw=yaw, pitch=0, roll=0)
+            Image.fromarray(picture.pixels).save(root / name / f"{yaw}.png")
     return root
 
 
