@@ -85,6 +85,13 @@ def morph(source: Head, target: Target, k: int) -> list[Target]:
     return [Target.of(source).toward(target, step / (k - 1)) for step in range(k)]
 
 
+def lips_parted(gap: float) -> Floats:
+    """468 x 3: the likeliest change of expression that parts the lips by `gap` more."""
+    modes = head_model().expression
+    parting = np.diff(modes[:, INNER_LIPS[:, 4:7], 1], axis=1).mean((1, 2))
+    return np.tensordot(parting * gap / (parting @ parting), modes, 1)
+
+
 def _between(start: Pose, end: Pose, share: float) -> Pose:
     pairs = zip(astuple(start), astuple(end), strict=True)
     return Pose(*(a * (1 - share) + b * share for a, b in pairs))
@@ -106,11 +113,8 @@ def _shape_at(source: Head, pose: Pose) -> Floats:
 
 def _with_expression(face: Floats, source: Head, weights: Floats, lip_gap: float) -> Floats:
     """Swap the source's expression for another, with the lips exactly `lip_gap` apart."""
-    modes = head_model().expression
-    acted = face + np.tensordot(weights - source.expression, modes, 1)
-    parting = np.array([_lip_gap(mode) for mode in modes])
-    missing = lip_gap + _lip_gap(face) - _lip_gap(source.face) - _lip_gap(acted)
-    acted += np.tensordot(parting * missing / (parting @ parting), modes, 1)
+    acted = face + np.tensordot(weights - source.expression, head_model().expression, 1)
+    acted += lips_parted(lip_gap + _lip_gap(face) - _lip_gap(source.face) - _lip_gap(acted))
     shut = ramp(lip_gap, 0.2, 0.05) * ramp(_lip_gap(source.face) - lip_gap, 0, 0.1)
     acted[INNER_LIPS] += shut * (acted[INNER_LIPS].mean(0) - acted[INNER_LIPS])
     return acted

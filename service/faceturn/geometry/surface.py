@@ -13,11 +13,12 @@ from faceturn.geometry.parts import EYES, INNER_LIPS, MESH_POINTS, OPENINGS
 from faceturn.geometry.proxy import GRID, Proxy
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.raster import rasterise, vertex_normals
-from faceturn.geometry.retarget import Target
+from faceturn.geometry.retarget import Target, lips_parted
 
-SURFACE_CHANNELS = 10
+SURFACE_CHANNELS = 13
 FLOW, MIRROR_FLOW = slice(0, 2), slice(2, 4)
-COVER, MIRRORED, UNKNOWN, SEEN, FACING, OPENING = range(4, SURFACE_CHANNELS)
+COVER, MIRRORED, UNKNOWN, SEEN, FACING, OPENING, LACKING = range(4, 11)
+PLACE = slice(11, 13)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Surface:
     SEEN               the source's resolution here over the result's, at most 1
     FACING             1 toward the camera, 0 edge on
     OPENING            1 in the mouth, -1 in the eyes
+    LACKING            1 where neither side of the source has much to give
+    PLACE              x, y on a map of half a head, -1 to 1, the same for everyone
     """
 
     vertices: Floats  # in GRID pixels
@@ -70,6 +73,9 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     values[:, COVER], values[:, MIRRORED] = cover[copies], mirrored[copies]
     values[:, SEEN], values[:, FACING] = seen[copies], facing[copies]
     values[:, MIRROR_FLOW] = texture[model.mirror[copies]]
+    twin_seen = np.minimum((proxy.seen[model.mirror] + 0.02) / (facing + 0.02), 1)
+    values[:, LACKING] = ramp(seen + mirrored * (twin_seen - seen), 0.6, 0.1)[copies]
+    values[:, PLACE] = _places()[copies]
     eyes = slice(len(posed), len(posed) + EYES.size)
     values[eyes, FLOW] = _eyeballs(proxy, target)
     values[eyes, OPENING] = -1
@@ -78,6 +84,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     stretch = (max(was[3:8].mean(), 0) + 0.02) / (max(now[3:8].mean(), 0) + 0.02)
     values[mouth, UNKNOWN] = ramp(stretch, 0.65, 0.3)
     values[mouth, OPENING] = 1
+    values[mouth, LACKING] = np.maximum(values[mouth, LACKING], values[mouth, UNKNOWN])
     values[:, :COVER] = (values[:, :COVER] - np.tile(posed[copies, :2], 2)) / GRID
     return Surface(posed[copies], values)
 
@@ -137,6 +144,18 @@ def _anchors() -> Floats:
     mean = head_model().mean
     firmness = 30 * ramp(mean[:, 2], -5.0, -6.5) + 2 * ramp(mean[:, 1], -2.0, -4.5)
     return firmness * (np.arange(len(mean)) < MESH_POINTS)
+
+
+@cache
+def _places() -> Floats:
+    """V x 2: angles around and up the head, with the mouth open and the face magnified."""
+    model = head_model()
+    opened = lips_parted(1.3)
+    x, y, z = (model.mean + np.vstack([opened, model.spread @ opened])).T
+    around = np.sqrt(np.arctan2(np.abs(x), -z) / np.pi + 0.1)
+    up = np.arcsinh(2 * np.arctan2(y, np.hypot(x, z)))
+    places = np.column_stack([around, up])
+    return (places - places.min(0)) / np.ptp(places, axis=0) * 2 - 1
 
 
 @cache

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from faceturn.geometry.blend import LAYERS
-from faceturn.geometry.surface import COVER, SURFACE_CHANNELS, UNKNOWN
+from faceturn.geometry.surface import COVER, FLOW, LACKING, PLACE, SURFACE_CHANNELS, UNKNOWN
 from faceturn.geometry.surround import SUPPORT
 from faceturn.systems.dgpr import YAWS
 from faceturn_training.networks.blocks import (
@@ -16,9 +16,10 @@ from faceturn_training.networks.blocks import (
     conv,
     silent,
 )
-from faceturn_training.networks.layers import enlarge, layer_flows, layer_shares
+from faceturn_training.networks.layers import enlarge, layer_shares
 
 IDENTITY_CODE, POSE_CODE, STYLE = 128, 64, 128
+ATLAS_SIZE = 96
 
 
 def _mapping(code: int) -> nn.Sequential:
@@ -27,8 +28,31 @@ def _mapping(code: int) -> nn.Sequential:
     )
 
 
+class UsualFace(nn.Module):
+    """The warp's broad colours, with the features that most heads have at each place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.atlas = nn.Parameter(torch.zeros(3 * ATLAS_SIZE**2))
+
+    def forward(self, warped: Tensor, surface: Tensor) -> Tensor:
+        cover = surface[:, COVER, None]
+        weight = cover * (1.1 - surface[:, LACKING, None]) + 1e-3
+        sums = F.avg_pool2d(torch.cat([(warped + 1) * weight, weight], 1), 4)
+        for _ in range(2):
+            sums = F.avg_pool2d(sums, 3, 1, 1)
+        broad = enlarge(sums[:, :3] / sums[:, 3:], warped.shape[-1])
+        # The factor lets a texel cross its range in a few hundred steps.
+        atlas = (self.atlas * 8).exp().view(1, 3, ATLAS_SIZE, ATLAS_SIZE)
+        places = surface[:, PLACE].permute(0, 2, 3, 1)
+        ratios = F.grid_sample(
+            atlas.expand(warped.shape[0], -1, -1, -1), places, align_corners=True
+        )
+        return warped + cover * (broad * ratios - 1 - warped)
+
+
 class Repairer(nn.Module):
-    """A U-Net from the guide's layers at 128 px to geometry.blend.Repair; at first, no repair."""
+    """A U-Net from the guide's layers at 128 px to geometry.blend.Repair."""
 
     def __init__(self, code: int) -> None:
         super().__init__()
@@ -48,6 +72,7 @@ class Repairer(nn.Module):
         self.nudges = silent(48, 2 * LAYERS, 3)
         self.fields = silent(32, LAYERS + 1 + 6)
         self.paint = silent(32, 3 * 4)
+        self.usual_face = UsualFace()
 
     def forward(
         self,
@@ -59,13 +84,20 @@ class Repairer(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """`addition` joins the warped picture. `sight`, N x 1 x 1 x 1, is 0 to blank the layers."""
         surface, surround = maps[:, :SURFACE_CHANNELS], maps[:, SURFACE_CHANNELS:]
-        flows, shares = layer_flows(surface, surround), layer_shares(surface, surround)
+        shares = layer_shares(surface, surround)
         colours = layers.permute(0, 1, 4, 2, 3).float() * (2 / 255) - 1
         if sight is not None:
             colours = colours * sight[..., None]
         warped = (colours * shares[:, :, None]).sum(1)
         seen = warped if addition is None else warped + addition
-        hints = [flows * 6, shares, surface[:, UNKNOWN:], surround[:, SUPPORT, None]]
+        usual = self.usual_face(warped, surface)
+        hints = [
+            usual,
+            surface[:, FLOW] * 6,
+            shares,
+            surface[:, UNKNOWN:],
+            surround[:, SUPPORT, None],
+        ]
         x = torch.cat([seen, colours.flatten(1, 2), *hints], 1)
         if x.is_cuda:
             x = x.contiguous(memory_format=torch.channels_last)
@@ -83,11 +115,12 @@ class Repairer(nn.Module):
 
         nudges = enlarge(0.12 * torch.tanh(self.nudges(x64).float().contiguous() / 10), x.shape[-1])
         votes, gains = self.fields(x).float().contiguous().split([LAYERS + 1, 6], 1)
-        factors = torch.cat([8 * torch.tanh(votes / 4), torch.tanh(gains / 3)], 1).exp()
-        # Paint starts from the warp's colours, but for the inside of a mouth that was shut.
-        base = enlarge(warped * (1 - surface[:, UNKNOWN, None] * surface[:, COVER, None]), 256)
-        paint = (base + F.pixel_shuffle(self.paint(x).float().contiguous(), 2) + 1) / 2
-        return torch.cat([nudges, factors], 1), paint
+        # Paint that had no share would get no gradient, and so would never earn one.
+        head_start = F.pad(2 * surface[:, LACKING, None] + 1, (0, 0, 0, 0, LAYERS, 0))
+        factors = torch.cat([10 * torch.tanh((votes + head_start) / 4.5), torch.tanh(gains / 3)], 1)
+        change = F.pixel_shuffle(self.paint(x).float().contiguous(), 2)
+        paint = (enlarge(usual, change.shape[-1]) + change + 1) / 2
+        return torch.cat([nudges, factors.exp()], 1), paint
 
 
 class Generator(nn.Module):

@@ -54,7 +54,8 @@ class DgprRecipe(GuidedRecipe):
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         return self._draw(generators, batch)[1]
 
-    def learn(self, course: int, batch: Batch) -> dict[str, Tensor]:
+    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
+        _, batch = drawn
         with self.autocast():
             made, repair = self._draw(self.generators, batch)
             verdict = self.critics["sketch"](made, [])

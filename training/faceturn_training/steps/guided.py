@@ -24,10 +24,10 @@ from faceturn_training.losses import terms
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
 from faceturn_training.networks.blocks import from_bytes
-from faceturn_training.networks.critics import Critic, high_pass
-from faceturn_training.networks.layers import blend
+from faceturn_training.networks.critics import Critic, Verdict, high_pass
+from faceturn_training.networks.layers import blend, enlarge
 from faceturn_training.recipe import Recipe
-from faceturn_training.steps.replay import Replay, Step
+from faceturn_training.steps.muon import KernelMuon
 
 JUDGED_MAPS = slice(1, 3)  # of the content network; deeper ones see the whole head
 JUDGED_WIDTHS = (64, 128)
@@ -41,11 +41,10 @@ class Settings:
     """What `--set` can change. docs/training.md says what each value does."""
 
     batch: int = 8
-    rate: float = 6e-4
-    critic_rate: float = 1.0
+    rate: float = 2e-3
+    critic_rate: float = 0.4
     ema_images: float = 20_000
     echo: int = 1
-    replay: bool = False
     bfloat16: bool = False
     coarse: bool = False
     backgrounds: str = ""
@@ -57,6 +56,7 @@ class Settings:
     free: float = 0.3
     content: float = 1.0
     pixel: float = 3.0
+    paint: float = 6.0
     identity: float = 0.6
     adversarial: float = 0.25
     detail: float = 8.0
@@ -87,15 +87,17 @@ class GuidedRecipe(Recipe):
         self.settings, self.device = settings, device
         self.generators = self._placed(nn.ModuleDict(generators))
         self.critics = self._placed(nn.ModuleDict(critics))
-        rates = {"generators": settings.rate, "critics": settings.rate * settings.critic_rate}
-        on_gpu = device.type == "cuda"
-        adam = partial(torch.optim.Adam, betas=(0.5, 0.99), fused=on_gpu, capturable=on_gpu)
+        kernels = [each for each in self.generators.parameters() if _is_hidden_matrix(each)]
+        others = [each for each in self.generators.parameters() if not _is_hidden_matrix(each)]
+        adam = partial(torch.optim.Adam, fused=True)
+        self._muon = KernelMuon(kernels, settings.rate)
         self.optimisers = {
-            name: adam(getattr(self, name).parameters(), rate) for name, rate in rates.items()
+            "kernels": self._muon,
+            "generators": adam(others, settings.rate / 2, (0.9, 0.99)),
+            "critics": adam(
+                self.critics.parameters(), settings.rate * settings.critic_rate, (0.5, 0.99)
+            ),
         }
-        self._learn: Step = self.learn
-        if settings.replay and on_gpu:
-            self._learn = Replay(self.learn, self.optimisers.values())
         if training:
             self._features = self._placed(ContentFeatures())
             self._recogniser = self._placed(Recogniser())
@@ -107,13 +109,6 @@ class GuidedRecipe(Recipe):
     @abstractmethod
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         """The fields and paint of a batch, as they are served."""
-
-    @abstractmethod
-    def learn(self, course: int, batch: Batch) -> dict[str, Tensor]:
-        """One step, without a wait for the device."""
-
-    def step(self, batch: tuple[int, Batch]) -> dict[str, Tensor]:
-        return self._learn(*batch)
 
     def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
         courses, settings = self.courses(self._lessons(data)), self.settings
@@ -160,6 +155,8 @@ class GuidedRecipe(Recipe):
             shown = -F.max_pool2d(-shown * (1 - maps[:, UNKNOWN, None]), 5, 1, 2) * sight
             clear = 1 - F.max_pool2d(cover, 13, 1, 6)
             held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
+            known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
+            paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
             shift = torch.randn(len(real), 1, 2, device=real.device) * 1.5
             real_chips = chips(real, zoom * (batch["real_landmarks"] + shift))
@@ -172,7 +169,9 @@ class GuidedRecipe(Recipe):
                 real_identity, real_parts = self._recogniser(real_chips)
             made_maps = self._features(made)
             made_identity, made_parts = self._recogniser(made_chips)
-            verdict = self.critics["face"](made, made_maps[JUDGED_MAPS])
+            verdict = Verdict([torch.zeros_like(sight)], None)
+            if weights.adversarial:
+                verdict = self.critics["face"](made, made_maps[JUDGED_MAPS])
 
         likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
         chip_mask = (has_truth * sight.flatten())[:, None, None, None]
@@ -184,6 +183,7 @@ class GuidedRecipe(Recipe):
             * 0.3
             * terms.content(made_parts[:3], real_parts[:3], chip_mask),
             "pixel": weights.pixel * terms.multi_scale_pixel(made, real, trusted),
+            "paint": weights.paint * terms.masked_mean((paint - known).abs(), paintable),
             "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
             "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
             "detail": weights.detail * terms.masked_mean(high_pass(made - warp).abs(), shown),
@@ -191,7 +191,7 @@ class GuidedRecipe(Recipe):
             "restraint": weights.restraint
             * (
                 terms.masked_mean(
-                    redrawn, (0.02 + 0.3 * shown) * sight * (1 - maps[:, UNKNOWN, None])
+                    redrawn, (0.004 + 0.06 * shown) * sight * (1 - maps[:, UNKNOWN, None])
                 )
                 + 10 * terms.masked_mean(nudges[:, :2].abs(), shown)
                 + 1000 * terms.smoothing(nudges)
@@ -217,10 +217,13 @@ class GuidedRecipe(Recipe):
     def descend(self, name: str, losses: dict[str, Tensor]) -> dict[str, Tensor]:
         """One step of the generators or the critics, and of nothing else."""
         parameters = list(getattr(self, name).parameters())
-        self.optimisers[name].zero_grad()
+        getattr(self, name).zero_grad()
         torch.stack(list(losses.values())).sum().backward(inputs=parameters)
         nn.utils.clip_grad_norm_(parameters, 2.0)
         self.optimisers[name].step()
+        if name == "generators":
+            self._muon.take_gradients()
+            self._muon.step()
         return {key: loss.detach() for key, loss in losses.items()}
 
     def _lessons(self, data: Prepared) -> Lessons:
@@ -230,6 +233,11 @@ class GuidedRecipe(Recipe):
 
     def _placed(self, module: Module) -> Module:
         return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _is_hidden_matrix(parameter: Tensor) -> bool:
+    """Muon suits these. Output layers, all narrow, and vectors learn better by Adam."""
+    return parameter.ndim > 1 and len(parameter) > 16
 
 
 def example_guide() -> dict[str, Tensor]:

@@ -24,8 +24,8 @@ from faceturn_training.steps.guided import (
 )
 
 RECONSTRUCTION, TRANSFORMATION = range(2)
-BLIND_SHARE = 16  # one lesson in so many is drawn without the guide's pictures
-REGULARISER = 0.001
+BLIND_SHARE = 0.04  # of the lessons are drawn without the guide's pictures
+REGULARISER = 1e-5  # the paper's 0.001 would erase encoders that the guide leaves little to say
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,20 @@ class PfaRecipe(GuidedRecipe):
         pose = generators["pose_encoder"](batch["drawing"])
         return generators["generator"](batch["layers"], batch["maps"].float(), identity, pose)
 
-    def learn(self, path: int, batch: Batch) -> dict[str, Tensor]:
+    def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
+        path, batch = drawn
         networks = self.generators
-        sight = torch.ones(len(batch["small"]), 1, 1, 1, device=self.device)
+        # With its layers blanked, G must draw from the codes, which keeps them meaningful.
+        chance = torch.rand(len(batch["small"]), 1, 1, 1, device=self.device)
+        sight = (chance > BLIND_SHARE).float()
         with self.autocast():
             with torch.set_grad_enabled(path == TRANSFORMATION):
                 identity = networks["identity_encoder"](batch["small"]).float()
             with torch.set_grad_enabled(path == RECONSTRUCTION):
                 pose = networks["pose_encoder"](batch["drawing"]).float()
-            # With its layers blanked, G must draw from the codes, which keeps them meaningful.
-            blind = max(len(sight) // BLIND_SHARE, int(len(sight) > 2))
-            sight[:blind].zero_()
             if path == RECONSTRUCTION:
-                identity[:blind].uniform_(-1, 1)
-                batch["trust"][:blind].zero_()
+                identity = torch.lerp(torch.rand_like(identity) * 2 - 1, identity, sight[..., 0, 0])
+                batch["trust"] = batch["trust"] * sight
             maps = batch["maps"].float()
             fields, paint = networks["generator"](batch["layers"], maps, identity, pose, sight)
 
@@ -73,6 +73,8 @@ class PfaRecipe(GuidedRecipe):
         learner = networks["pose_encoder" if path == RECONSTRUCTION else "identity_encoder"]
         norm = REGULARISER * terms.parameter_norm(learner.parameters())
         losses = self.descend("generators", judged.losses | {"regulariser": norm})
+        if not self.settings.adversarial:
+            return losses
         critic, _ = self.critic_loss("face", judged.pictures, judged.features, judged.mask)
         return losses | self.descend("critics", {"critic": critic})
 
