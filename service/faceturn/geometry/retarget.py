@@ -13,6 +13,8 @@ from faceturn.geometry.parts import EYES, INNER_LIPS, OPENINGS
 from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
+MOUTH_MODES, MOUTH_NOISE, MODE_NOISE = 2, 0.12, 0.7  # the first modes are the jaw and the smile
+UNDERREAD = 1.1  # the fit's prior makes every expression a little smaller than it is
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,11 @@ def _shape_at(source: Head, pose: Pose) -> Floats:
 
 def _with_expression(face: Floats, source: Head, weights: Floats, lip_gap: float) -> Floats:
     """Swap the source's expression for another, with the lips exactly `lip_gap` apart."""
-    acted = face + np.tensordot(weights - source.expression, head_model().expression, 1)
+    change = weights - source.expression
+    # Faces at rest differ a little in every mode. That is shape, and must not be carried over.
+    noise = np.where(np.arange(len(change)) < MOUTH_MODES, MOUTH_NOISE, MODE_NOISE)
+    change = change * UNDERREAD * change**2 / (change**2 + noise**2)
+    acted = face + np.tensordot(change, head_model().expression, 1)
     acted += lips_parted(lip_gap + _lip_gap(face) - _lip_gap(source.face) - _lip_gap(acted))
     shut = ramp(lip_gap, 0.2, 0.05) * ramp(_lip_gap(source.face) - lip_gap, 0, 0.1)
     acted[INNER_LIPS] += shut * (acted[INNER_LIPS].mean(0) - acted[INNER_LIPS])
