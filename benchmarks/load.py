@@ -1,37 +1,41 @@
-"""Bounded load tests against servers that it starts on loopback. Linux only; `restart` needs nginx.
+"""Bounded load tests against servers on loopback. Linux only; `restart` needs nginx."""
 
-python benchmarks/load.py [overload] [fairness] [soak] [large] [restart]
-"""
-
-import argparse
 import io
+import re
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
 
 import numpy as np
-from load_tools import PHOTOS, Answer, Call, free_port, megabytes, nginx, replica, same_picture
+from photos import PORTRAITS, enlarged
 from PIL import Image
+from tools import Answer, Call, chosen_parts, free_port, megabytes, print_table, replica, running
+
+Result = tuple[bool, str]
+"""Whether a test passed, and what it found."""
 
 # Forty requests with forty different answers, so that a mix-up shows.
 TURNS = [
-    Call("/reenact", *PHOTOS[::order], yaw=yaw) for yaw in range(-20, 20, 2) for order in (1, -1)
+    Call("/reenact", *PORTRAITS[::order], yaw=yaw) for yaw in range(-20, 20, 2) for order in (1, -1)
 ]
 
 
-def overload() -> bool:
-    """Arrivals at ten times capacity, whether or not earlier ones have been answered."""
+def overload() -> Result:
+    """15 s of arrivals at ten times capacity, whether or not earlier ones were answered"""
     with replica(port := free_port()), ThreadPoolExecutor(256) as pool:
         alone = [call.send(port) for call in TURNS]
         start = time.perf_counter()
         with ThreadPoolExecutor(8) as clients:
             served = sum(a.status == 200 for a in clients.map(lambda c: c.send(port), TURNS * 10))
         capacity = served / (time.perf_counter() - start)
-        print(f"one at a time: {latency(alone)}; capacity {capacity:.1f} a second")
 
         futures: list[Future[Answer]] = []
         with repeating(port, [Call("/readyz")], pause=0.1) as probes:
@@ -39,32 +43,33 @@ def overload() -> bool:
             for index in range(min(int(10 * capacity * 15), 20_000)):
                 time.sleep(max(0, start + index / (10 * capacity) - time.perf_counter()))
                 futures.append(pool.submit(TURNS[index % len(TURNS)].send, port))
+            rate = len(futures) / (time.perf_counter() - start)
             answers = [future.result() for future in futures]
-            seconds = time.perf_counter() - start
     served_answers = [answer for answer in answers if answer.status == 200]
-    refused = [answer for answer in answers if answer.status == 503 and answer.retry_after]
+    refused = [
+        answer for answer in answers if answer.status == 503 and "retry-after" in answer.headers
+    ]
     wrong = count_wrong(answers, alone)
-    print(
-        f"{len(answers)} requests in {seconds:.1f} s: {statuses(answers)}, {wrong} wrong pictures"
-    )
-    print(f"200: {latency(served_answers)}; 503: {latency(refused)}")
-    print(f"/readyz: {statuses(probes)}, {latency(probes)}")
     is_accounted = len(served_answers) + len(refused) == len(answers)
-    return is_accounted and not wrong and set(statuses(probes)) == {200}
+    return is_accounted and not wrong and set(statuses(probes)) == {200}, (
+        f"At {rate:.0f} a second: {counted(answers)}, {wrong} wrong pictures. "
+        f"200 took {latency(served_answers)}, 503 {latency(refused)}, `/readyz` {latency(probes)}."
+    )
 
 
-def fairness() -> bool:
-    """Single requests while the longest morphs run without a break."""
-    morph = Call("/interpolate", *PHOTOS, yaw=25, k=120, size=512)
+def fairness() -> Result:
+    """Single requests while 120-frame, 512 px morphs run without a break"""
+    morph = Call("/interpolate", *PORTRAITS, yaw=25, k=120, size=512)
     with replica(port := free_port()), repeating(port, [morph]) as morphs:
         answers = [call.send(port) for call in TURNS * 3]
-    print(f"morphs: {statuses(morphs)}, {latency(morphs)}; beside them: {latency(answers)}")
-    return set(statuses(morphs + answers)) == {200}
+    return set(statuses(morphs + answers)) == {200}, (
+        f"Single requests took {latency(answers)}, and the morphs {latency(morphs)}."
+    )
 
 
-def soak() -> bool:
-    """Memory over 10,000 requests of every kind, good and bad."""
-    first, second = PHOTOS
+def soak() -> Result:
+    """10,000 requests of every kind, good and bad, from six clients"""
+    first, second = PORTRAITS
     phone = enlarged((4000, 3000), "JPEG")
     common = [
         Call("/analyze", second),
@@ -79,23 +84,27 @@ def soak() -> bool:
     ]
     rare = [
         Call("/interpolate", first, second, k=6),
+        Call("/interpolate", first, yaw=15, k=2, format="mp4", loop=True),
         Call("/reenact", enlarged((800, 600), "WEBP"), yaw=15, output="photo"),
         Call("/reenact", enlarged((800, 600), "PNG"), yaw=15, size=512),
         Call("/reenact", phone, second),
     ]
-    calls = (common * 8 + rare) * 10
-    seen: Counter[int] = Counter()
+    calls = list(islice(cycle(common * 8 + rare), 1000))
+    answers: list[Answer] = []
     with replica(port := free_port()) as server, ThreadPoolExecutor(6) as pool:
         memory = [megabytes(server, "VmRSS")]
         for _ in range(10_000 // len(calls)):
-            seen.update(pool.map(lambda call: call.send(port).status, calls))
+            answers += pool.map(lambda call: replace(call.send(port), body=b""), calls)
             memory.append(megabytes(server, "VmRSS"))
-    print(f"{dict(seen)}; MB at the start and after each {len(calls)}: {np.round(memory).tolist()}")
-    return set(seen) == {200, 415, 422} and max(memory[6:]) < max(memory[1:6]) + 20
+    is_flat = max(memory[6:]) < max(memory[1:6]) + 20
+    return is_flat and set(statuses(answers)) == {200, 415, 422}, (
+        f"{counted(answers)}. Resident MB at the start and after each {len(calls):,}: "
+        f"{', '.join(f'{each:.0f}' for each in memory)}."
+    )
 
 
-def large() -> bool:
-    """48 MP photos arriving together: a face that fills them, a small face, crops and photos."""
+def large() -> Result:
+    """Twelve requests with 48 MP photos at once: large and small faces, crops and whole photos"""
     size = (8000, 6000)
     close, far = enlarged(size, "JPEG", (130, 45, 330, 195)), enlarged(size, "JPEG", None)
     progressive = enlarged(size, "JPEG", progressive=True)
@@ -108,12 +117,14 @@ def large() -> bool:
     with replica(port := free_port()) as server, ThreadPoolExecutor(len(calls)) as pool:
         answers = list(pool.map(lambda call: call.send(port), calls))
         peak, after = megabytes(server, "VmHWM"), megabytes(server, "VmRSS")
-    print(f"{statuses(answers)}, {latency(answers)}; peak {peak:.0f} MB, then {after:.0f} MB")
-    return peak < 1000 and 200 in statuses(answers) and set(statuses(answers)) <= {200, 503}
+    is_answered = set(statuses(answers)) in ({200}, {200, 503})
+    return is_answered and peak < 1000, (
+        f"{counted(answers)}. Resident MB: {peak:.0f} at the peak, {after:.0f} afterwards."
+    )
 
 
-def restart() -> bool:
-    """Two replicas behind nginx under steady load, each in turn stopped with SIGTERM."""
+def restart() -> Result:
+    """Six clients on two replicas behind nginx, each replica in turn restarted with SIGTERM"""
     port, *ports = (free_port() for _ in range(3))
     with ExitStack() as first, ExitStack() as second:
         replicas = dict(zip(ports, (first, second), strict=True))
@@ -129,8 +140,9 @@ def restart() -> bool:
             time.sleep(3)
     answers = [answer for stream in streams for answer in stream]
     wrong = sum(count_wrong(stream, alone) for stream in streams)
-    print(f"{statuses(answers)}, {wrong} wrong pictures, {latency(answers)}")
-    return set(statuses(answers)) == {200} and not wrong
+    return set(statuses(answers)) == {200} and not wrong, (
+        f"{counted(answers)}, {wrong} wrong pictures."
+    )
 
 
 @contextmanager
@@ -152,19 +164,29 @@ def repeating(port: int, calls: list[Call], pause: float = 0) -> Iterator[list[A
         thread.join()
 
 
-def enlarged(
-    size: tuple[int, int],
-    format: str,
-    box: tuple[int, int, int, int] | None = (0, 0, 512, 384),
-    **options: bool,
-) -> bytes:
-    """A box of a portrait at some size, or the portrait small on grey, with a sensor's noise."""
-    portrait, picture = Image.open(io.BytesIO(PHOTOS[0])), Image.new("RGB", size, "grey")
-    picture.paste(portrait.resize(size, box=box) if box else portrait.resize((1024, 1024)))
-    noise = np.random.default_rng(0).integers(0, 12, (size[1], size[0], 1), np.uint8)
-    file = io.BytesIO()
-    Image.fromarray(np.minimum(np.asarray(picture), 243) + noise).save(file, format, quality=90, **options)
-    return file.getvalue()
+@contextmanager
+def nginx(port: int, first: int, second: int) -> Iterator[None]:
+    """`docker/nginx.conf`, with only its ports changed."""
+    ports = {"8000": port, "8001": first, "8002": second}
+    site = (Path(__file__).parent.parent / "docker/nginx.conf").read_text()
+    site = re.sub(r"\b800[012]\b", lambda match: str(ports[match[0]]), site)
+    with tempfile.TemporaryDirectory() as folder:
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+        config = Path(folder, "nginx.conf")
+        config.write_text(
+            f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{site}}}"
+        )
+        with running(port, "nginx", "-e", "stderr", "-c", config):
+            yield
+
+
+def same_picture(first: bytes, second: bytes) -> bool:
+    """Within the last bit that batching may change."""
+    if first == second:
+        return True
+    a, b = (np.asarray(Image.open(io.BytesIO(data)), int) for data in (first, second))
+    return a.shape == b.shape and bool(np.abs(a - b).mean() < 0.05)
 
 
 def count_wrong(answers: list[Answer], alone: list[Answer]) -> int:
@@ -174,30 +196,30 @@ def count_wrong(answers: list[Answer], alone: list[Answer]) -> int:
     )
 
 
-def statuses(answers: list[Answer]) -> dict[int, int]:
+def statuses(answers: Iterable[Answer]) -> dict[int, int]:
     return dict(Counter(answer.status for answer in answers))
 
 
 def latency(answers: list[Answer]) -> str:
+    """The median and the 99th percentile."""
     median, tail = np.percentile([1000 * answer.seconds for answer in answers] or [0], (50, 99))
-    return f"median {median:.0f} ms, 99th percentile {tail:.0f} ms"
+    return f"{median:,.0f} / {tail:,.0f} ms"
+
+
+def counted(answers: Iterable[Answer]) -> str:
+    counts = sorted(statuses(answers).items())
+    return ", ".join(f"{count:,} of {status or 'no answer'}" for status, count in counts)
 
 
 def main() -> int:
-    tests: dict[str, Callable[[], bool]] = {
-        test.__name__: test for test in (overload, fairness, soak, large, restart)
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tests", nargs="*", default=list(tests), help=", ".join(tests))
-    names = parser.parse_args().tests
-    if unknown := set(names) - set(tests):
-        parser.error(f"no such test: {', '.join(unknown)}")
-    failed = []
-    for name in names:
-        print(f"\n{name}: {tests[name].__doc__}", flush=True)
-        failed += [] if tests[name]() else [name]
-    print(f"\nFailed: {', '.join(failed)}" if failed else "\nAll passed")
-    return bool(failed)
+    tests = chosen_parts(__doc__, overload, fairness, soak, large, restart)
+    results = [test() for test in tests]
+    rows = [
+        (f"`{test.__name__}`", test.__doc__, found, "yes" if has_passed else "**no**")
+        for test, (has_passed, found) in zip(tests, results, strict=True)
+    ]
+    print_table("Under load", ("Part", "Load", "Result", "Passed"), rows)
+    return not all(has_passed for has_passed, _ in results)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,217 @@
+"""Times every operation beside its baselines, and prints Markdown. Linux only."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import cache, reduce
+from itertools import product
+from operator import truediv
+from pathlib import Path
+from statistics import median
+
+from photos import SIZES, varied
+from timing import Rate, answered, median_ms, rate
+from tools import FACETURN, Call, chosen_parts, free_port, megabytes, print_table, replica, running
+
+from faceturn.process import tune_process
+from faceturn.settings import EngineSettings
+
+OPERATIONS = {"reenact": 2, "frontalize": 1, "interpolate": 2, "analyze": 1}
+"""How many photos each takes."""
+CASES = list(product(OPERATIONS, SIZES))
+STAGES = ("decode", "detect", "mesh", "fit", "draw", "encode")
+CLIENTS = (1, 8, 64)
+BASELINES = (sys.executable, str(Path(__file__).with_name("baselines.py")))
+
+ONE = "reenact 512 px"
+TARGETS: list[tuple[str, tuple[str, ...], str, float]] = [
+    ("One FAN pass / `/reenact`, ms", ("fan", ONE), "at least", 8),
+    ("`/frontalize` / `/reenact`, ms", ("frontalize 512 px", ONE), "at most", 1),
+    ("`/interpolate` / `/reenact`, ms", ("interpolate 512 px", ONE), "at most", 4),
+    ("12 MP / 512 px `/reenact`, ms", ("reenact 12 MP", ONE), "at most", 2.5),
+    ("8 clients / the floor, a second", ("ours 8", "floor"), "at least", 0.7),
+    ("64 clients / the floor, a second", ("ours 64", "floor"), "at least", 0.7),
+    ("8 clients / LitServe, a second", ("ours 8", "litserve 8"), "at least", 1),
+    ("64 clients / LitServe, a second", ("ours 64", "litserve 64"), "at least", 1),
+    ("`augment` / 8 clients, a second", ("augment", "ours 8"), "at least", 1),
+    ("Start to ready, s", ("ready",), "at most", 3),
+    ("`faceturn --help`, s", ("help",), "at most", 0.3),
+    ("Resident at rest, MB", ("rest",), "at most", 400),
+]
+
+Figures = dict[str, float]
+"""What the parts have measured so far, for the targets."""
+
+
+def inputs(operation: str, size: str) -> list[list[bytes]]:
+    """The photos of each request. Only the source grows to 12 MP."""
+    is_large = size == "12 MP"
+    sources = varied(SIZES[size], 8 if is_large else 32)
+    drivers = varied(SIZES["512 px" if is_large else size], 32)[::-1]
+    return [list(pair[: OPERATIONS[operation]]) for pair in zip(sources, drivers, strict=False)]
+
+
+@cache
+def calls(operation: str, size: str) -> list[Call]:
+    return [Call(f"/{operation}", *photos) for photos in inputs(operation, size)]
+
+
+def repeats(operation: str) -> slice:
+    return slice(8 if operation == "interpolate" else None)
+
+
+def startup(figures: Figures) -> None:
+    """Time to ready, memory at rest, and `faceturn --help`"""
+    seconds = []
+    for _ in range(4):
+        start = time.perf_counter()
+        with replica(free_port()) as server:
+            seconds.append(time.perf_counter() - start)
+            figures["rest"] = megabytes(server, "VmRSS")
+    # The first start after an install also compiles.
+    figures["ready"] = median(seconds[1:])
+    figures["help"] = median_ms(lambda _: output_of(FACETURN, "--help"), range(6)) / 1000
+
+
+def latency(figures: Figures) -> None:
+    """One request at a time through HTTP, with its stages, and through Python and the command"""
+    with ProcessPoolExecutor(1) as process:
+        in_python = process.submit(python_times).result()
+    whole, staged = [], []
+    with replica(port := free_port()):
+        for operation, size in CASES:
+            answers = [answered(c, port) for c in calls(operation, size)[repeats(operation)]][1:]
+            over_http = figures[f"{operation} {size}"] = 1000 * median(a.seconds for a in answers)
+            times = (over_http, in_python[operation, size], command_ms(operation, size))
+            whole.append((f"`{operation}`", size, *(f"{each:,.0f}" for each in times)))
+            stages = defaultdict(list)
+            for answer in answers:
+                for name, ms in re.findall(r"(\w+);dur=([\d.]+)", answer.headers["server-timing"]):
+                    stages[name].append(float(ms))
+            staged.append((*whole[-1][:2], *(f"{median(stages[s] or [0]):.1f}" for s in STAGES)))
+    head = ("Operation", "Source")
+    print_table("One at a time, ms", (*head, "HTTP", "Python", "Command line"), whole)
+    print_table("Stages over HTTP, ms", (*head, *STAGES), staged)
+
+
+def python_times() -> dict[tuple[str, str], float]:
+    tune_process(settings := EngineSettings())
+    from faceturn import Engine
+
+    engine = Engine(settings)
+
+    def time_of(operation: str, size: str) -> float:
+        def run(photos: list[bytes]) -> object:
+            result = getattr(engine, operation)(*photos)
+            return result if operation == "analyze" else result.encode()
+
+        return median_ms(run, inputs(operation, size)[repeats(operation)])
+
+    return {case: time_of(*case) for case in CASES}
+
+
+def command_ms(operation: str, size: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        files = written(folder, inputs(operation, size)[0])
+        out = [] if operation == "analyze" else ["--out", Path(folder, "result")]
+        start = time.perf_counter()
+        output_of(FACETURN, operation, *files, *out)
+        return 1000 * (time.perf_counter() - start)
+
+
+def throughput(figures: Figures) -> None:
+    """Requests a second from 1, 8 and 64 clients, and the service's peak memory"""
+    rows = []
+    with replica(port := free_port()) as server:
+        for operation, size in CASES:
+            Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Forgets the last peak.
+            is_compared = (operation, size) == ("reenact", "512 px")
+            found = rates(port, calls(operation, size), 4 if is_compared else 1)
+            rows.append((f"`{operation}`", size, *found, f"{megabytes(server, 'VmHWM'):.0f}"))
+            if is_compared:
+                figures |= {f"ours {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
+    head = ("Operation", "Source", *(f"{count} at once" for count in CLIENTS), "Peak MB")
+    print_table("Requests a second (median wait)", head, rows)
+
+
+def baselines(figures: Figures) -> None:
+    """FAN, the ONNX Runtime floor, LitServe, and the paper presets in eager PyTorch"""
+    figures |= {name: float(output_of(*BASELINES, name)) for name in ("fan", "floor")}
+    with baseline("litserve") as port:
+        found = rates(port, calls("reenact", "512 px"), 4)
+    figures |= {f"litserve {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
+    rows = [("Faceturn's engine behind LitServe, `/reenact`", *found)]
+    with baseline("paper") as port:
+        for operation, preset in (("reenact", "pfa-paper"), ("frontalize", "dgpr-paper")):
+            some = calls(operation, "512 px")
+            answered(some[0], port)
+            few = [rate(port, some, clients, 1.5) for clients in CLIENTS[:2]]
+            rows.append((f"`{preset}` in eager PyTorch, `/{operation}`", *few, "not run"))
+    head = ("Baseline, 512 px", *(f"{count} at once" for count in CLIENTS))
+    print_table("Baselines, requests a second (median wait)", head, rows)
+
+
+def augment(figures: Figures) -> None:
+    """New pictures a second from `faceturn augment`, its start included"""
+    photos = varied(SIZES["512 px"], 500)
+    with tempfile.TemporaryDirectory() as folder:
+        for index in range(2):
+            (person := Path(folder, "in", str(index))).mkdir(parents=True)
+            written(person, photos[index::2])
+        start = time.perf_counter()
+        said = output_of(FACETURN, "augment", Path(folder, "in"), "--out", Path(folder, "out"))
+        figures["augment"] = int(re.findall(r"(\d+) new", said)[0]) / (time.perf_counter() - start)
+
+
+def targets(figures: Figures) -> Iterator[tuple[str, str, str, str]]:
+    """Each target of which something was measured."""
+    for title, names, side, bound in TARGETS:
+        shown = " / ".join(f"{figures[name]:.4g}" if name in figures else "?" for name in names)
+        if figures.keys() >= set(names):
+            value = reduce(truediv, (figures[name] for name in names))
+            is_met = value >= bound if side == "at least" else value <= bound
+            shown += f" = {value:.2f}" * (len(names) > 1)
+            yield title, shown, f"{side} {bound}", "yes" if is_met else "**no**"
+        elif figures.keys() & set(names):
+            yield title, shown, f"{side} {bound}", "needs another part"
+
+
+def rates(port: int, some: list[Call], seconds: float) -> list[Rate]:
+    return [rate(port, some, clients, seconds) for clients in CLIENTS]
+
+
+@contextmanager
+def baseline(name: str) -> Iterator[int]:
+    with running(port := free_port(), *BASELINES, name, str(port)):
+        yield port
+
+
+def written(folder: str | Path, photos: list[bytes]) -> list[Path]:
+    files = [Path(folder, f"{index}.jpg") for index in range(len(photos))]
+    for file, photo in zip(files, photos, strict=True):
+        file.write_bytes(photo)
+    return files
+
+
+def output_of(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def main() -> None:
+    figures: Figures = {}
+    for part in chosen_parts(__doc__, startup, latency, throughput, baselines, augment):
+        part(figures)
+    print_table("Targets", ("Figure", "Measured", "Target", "Met"), targets(figures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""What the benchmarks share: servers on loopback, requests, and Markdown."""
+
+import argparse
+import http.client
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+FACETURN = Path(sys.executable).with_name("faceturn")
+NO_ANSWER = 0
+
+Process = subprocess.Popen[bytes]
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    body: bytes
+    seconds: float
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+class Call:
+    """A request that is encoded once, so that the load takes little of the server's CPU."""
+
+    def __init__(self, route: str, *photos: bytes, **fields: object) -> None:
+        files = dict(zip(("source", "driver"), photos, strict=False))
+        data = {name: str(value) for name, value in fields.items()}
+        request = httpx.Request("POST" if photos else "GET", route, files=files, data=data)
+        self._request = (request.method, route, request.read(), dict(request.headers))
+
+    def send(self, port: int) -> Answer:
+        start = time.perf_counter()
+        try:
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+                connection.request(*self._request)
+                response = connection.getresponse()
+                body = response.read()
+        except (OSError, http.client.HTTPException):
+            return Answer(NO_ANSWER, b"", time.perf_counter() - start)
+        headers = {name.lower(): value for name, value in response.getheaders()}
+        return Answer(response.status, body, time.perf_counter() - start, headers)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def megabytes(process: Process, kind: str) -> float:
+    """Resident memory on Linux: VmRSS is now, VmHWM the peak."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.findall(rf"{kind}:\s+(\d+)", status)[0]) * 1024 / 1e6
+
+
+@contextmanager
+def running(port: int, *command: str | Path) -> Iterator[Process]:
+    """A process that is ready on a port, and that gets SIGTERM afterwards."""
+    with (
+        tempfile.TemporaryFile() as log,
+        subprocess.Popen(command, stdout=log, stderr=log, process_group=0) as process,
+    ):
+        try:
+            deadline = time.monotonic() + 180
+            while Call("/readyz").send(port).status != 200:
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    sys.exit(f"{command[0]} did not start:\n{log.read().decode()}")
+                time.sleep(0.02)
+            yield process
+        finally:
+            process.terminate()
+            process.wait()
+            # LitServe leaves its workers behind.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def replica(port: int, *options: str) -> AbstractContextManager[Process]:
+    return running(port, FACETURN, "serve", f"--port={port}", *options)
+
+
+def chosen_parts(description: str | None, *parts: Callable[..., Any]) -> list[Callable[..., Any]]:
+    """Those named on the command line, or all. Says what machine they are about to run on."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(
+        description=description,
+        epilog="\n".join(f"{name:12}{part.__doc__}" for name, part in by_name.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", default=list(by_name), help="by default, all")
+    names = parser.parse_args().parts
+    if unknown := set(names) - set(by_name):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
+    print(
+        f"{processor[0]}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}. "
+        f"Load average before the run: {os.getloadavg()[0]:.1f}.",
+        flush=True,
+    )
+    return [by_name[name] for name in names]
+
+
+def print_table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = (f"| {' | '.join(map(str, row))} |" for row in (head, ["---"] * len(head), *rows))
+    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
