@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.distance import cdist
@@ -117,7 +118,7 @@ def derive(ict_file: Path, examples: Examples) -> HeadModel:
         noise=NOISE_FACTOR * np.sqrt(scatter + scatter[twin]),
         spread=spread,
         triangles=triangles,
-        opening=sum(np.isin(triangles, ring).all(1) * (i + 1) for i, ring in enumerate(OPENINGS)),
+        opening=np.array([np.isin(triangles, ring).all(1) for ring in OPENINGS]).T @ [1, 2, 3],
         mirror=mirror,
         rigidity=ramp(above_collar / (above_collar + below_jaw + 1e-6), 0, 1),
         hair=ramp(from_face, 0, 3.5) * ramp(mean[:, 1], 5.0, 0.0),
@@ -213,7 +214,7 @@ def _above_collar(points: Floats) -> Floats:
     return 10.5 - 0.35 * points[:, 2] - points[:, 1]
 
 
-def _near_ear(points: Floats) -> Floats:
+def _near_ear(points: Floats) -> NDArray[np.bool]:
     return np.hypot((points[:, 1] + 2.2) / 3.6, (points[:, 2] - 0.2) / 2.6) < 1
 
 

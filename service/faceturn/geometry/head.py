@@ -92,7 +92,7 @@ def _solver() -> Floats:
         *(np.cross(axis, mean) for axis in np.eye(3)),
         mean,
     ]
-    bases = [rigid, model.identity[:, :MESH_POINTS], model.expression, model.view_bias]
+    bases = [np.array(rigid), model.identity[:, :MESH_POINTS], model.expression, model.view_bias]
     modes = np.concatenate(bases).reshape(-1, MESH_POINTS * 3)
     weighted = modes / np.repeat(model.noise, 3) ** 2
     prior = np.diag(np.arange(len(modes)) >= RIGID_MODES)

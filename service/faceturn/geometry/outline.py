@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from faceturn.arrays import Floats, Indices
 from faceturn.faces.pose import Pose
@@ -36,7 +37,7 @@ class Outline:
     rim: Indices  # the bald head's outermost vertex
     radius: Floats  # cm from the skull's centre to that vertex
     beyond: Floats  # cm for which the matte goes on from there
-    ended: Floats  # false where it never ends: a shoulder or a bystander
+    ended: NDArray[np.bool]  # false where it never ends: a shoulder or a bystander
 
     @classmethod
     def measure(cls, head: Head, bald: Floats, person: Floats) -> "Outline":

@@ -1,7 +1,7 @@
 """Lessons as batches of tensors: made in worker processes, and reused on the device."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,11 +27,11 @@ POOL_BATCHES = 48
 class Course:
     """A mix of kinds of lesson, and the arrays that one system wants beside the usual ones."""
 
-    odds: Mapping[Teacher, float]
+    odds: Sequence[tuple[Teacher, float]]
     extras: Callable[[Lesson], Arrays]
 
     def batch(self, rng: Generator, size: int) -> Batch:
-        kinds, odds = list(self.odds), np.array(list(self.odds.values()))
+        kinds, odds = [kind for kind, _ in self.odds], np.array([odds for _, odds in self.odds])
         lessons = [kinds[kind](rng) for kind in rng.choice(len(kinds), size, p=odds / odds.sum())]
         rows = [_arrays(lesson) | self.extras(lesson) for lesson in lessons]
         return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}

@@ -30,7 +30,7 @@ def matched(pixels: Pixels, points: Floats, other_pixels: Pixels, other_points: 
     for _ in range(2):
         drawn, cover = redraw(other_pixels, other_points, points)
         drawn = np.where(cover[..., None] > 0, drawn, pixels)
-        flow = matcher.calc(_detail(drawn), _detail(pixels), None)  # type: ignore[call-overload]
+        flow = matcher.calc(_detail(drawn), _detail(pixels), None)
         places = points[features, 1::-1].T - 0.5
         moves = np.column_stack(
             [map_coordinates(flow[..., axis], places, order=1) for axis in (0, 1)]

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from faceturn.geometry.blend import LAYERS
-from faceturn.geometry.surface import COVER, FLOW, LACKING, PLACE, SURFACE_CHANNELS, UNKNOWN
+from faceturn.geometry.surface import FLOW, LACKING, SURFACE_CHANNELS, UNKNOWN
 from faceturn.geometry.surround import SUPPORT
 from faceturn.systems.dgpr import YAWS
 from faceturn_training.networks.blocks import (
@@ -17,38 +17,15 @@ from faceturn_training.networks.blocks import (
     silent,
 )
 from faceturn_training.networks.layers import enlarge, layer_shares
+from faceturn_training.networks.usual import UsualFace
 
 IDENTITY_CODE, POSE_CODE, STYLE = 128, 64, 128
-ATLAS_SIZE = 96
 
 
 def _mapping(code: int) -> nn.Sequential:
     return nn.Sequential(
         nn.Linear(code, STYLE), nn.LeakyReLU(SLOPE), nn.Linear(STYLE, STYLE), nn.LeakyReLU(SLOPE)
     )
-
-
-class UsualFace(nn.Module):
-    """The warp's broad colours, with the features that most heads have at each place."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.atlas = nn.Parameter(torch.zeros(3 * ATLAS_SIZE**2))
-
-    def forward(self, warped: Tensor, surface: Tensor) -> Tensor:
-        cover = surface[:, COVER, None]
-        weight = cover * (1.1 - surface[:, LACKING, None]) + 1e-3
-        sums = F.avg_pool2d(torch.cat([(warped + 1) * weight, weight], 1), 4)
-        for _ in range(2):
-            sums = F.avg_pool2d(sums, 3, 1, 1)
-        broad = enlarge(sums[:, :3] / sums[:, 3:], warped.shape[-1])
-        # The factor lets a texel cross its range in a few hundred steps.
-        atlas = (self.atlas * 8).exp().view(1, 3, ATLAS_SIZE, ATLAS_SIZE)
-        places = surface[:, PLACE].permute(0, 2, 3, 1)
-        ratios = F.grid_sample(
-            atlas.expand(warped.shape[0], -1, -1, -1), places, align_corners=True
-        )
-        return warped + cover * (broad * ratios - 1 - warped)
 
 
 class Repairer(nn.Module):

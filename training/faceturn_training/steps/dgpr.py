@@ -47,9 +47,9 @@ class DgprPreset(Settings):
 class DgprRecipe(GuidedRecipe):
     def courses(self, lessons: Lessons) -> list[Course]:
         odds = self.settings
-        single = {lessons.turn_back: odds.turn_backs, lessons.free: odds.free}
-        two = {lessons.pair: odds.pairs, lessons.rendered: odds.renders}
-        return [Course(single | two, _sketches)]
+        single = [(lessons.turn_back, odds.turn_backs), (lessons.free, odds.free)]
+        two = [(lessons.pair, odds.pairs), (lessons.rendered, odds.renders)]
+        return [Course([*single, *two], _sketches)]
 
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         return self._draw(generators, batch)[1]

@@ -193,8 +193,8 @@ class GuidedRecipe(Recipe):
                 terms.masked_mean(
                     redrawn, (0.004 + 0.06 * shown) * sight * (1 - maps[:, UNKNOWN, None])
                 )
-                + 10 * terms.masked_mean(nudges[:, :2].abs(), shown)
-                + 1000 * terms.smoothing(nudges)
+                + 100 * terms.masked_mean(nudges[:, :2].square(), shown)
+                + 400 * terms.smoothing(nudges)
                 + 2 * terms.smoothing(gains)
                 + 10 * F.relu((paint - 0.5).abs() - 0.5).square().mean()
             ),

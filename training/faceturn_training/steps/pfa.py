@@ -43,9 +43,9 @@ class PfaRecipe(GuidedRecipe):
     def courses(self, lessons: Lessons) -> list[Course]:
         """Eq. 13: each sub-path is taken with probability one half."""
         odds = self.settings
-        single = {lessons.turn_back: odds.turn_backs, lessons.free: odds.free * 0.8}
-        two = {lessons.pair: odds.pairs, lessons.rendered: odds.renders}
-        return [Course(single, _drawing), Course(two | {lessons.free: odds.free * 0.2}, _drawing)]
+        single = [(lessons.turn_back, odds.turn_backs), (lessons.free, odds.free * 0.8)]
+        two = [(lessons.pair, odds.pairs), (lessons.rendered, odds.renders)]
+        return [Course(single, _drawing), Course([*two, (lessons.free, odds.free * 0.2)], _drawing)]
 
     def repair(self, generators: nn.ModuleDict, batch: Batch) -> tuple[Tensor, Tensor]:
         identity = generators["identity_encoder"](batch["small"])
