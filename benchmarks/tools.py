@@ -104,6 +104,8 @@ def chosen_parts(description: str | None, *parts: Callable[..., Any]) -> list[Ca
     names = parser.parse_args().parts
     if unknown := set(names) - set(by_name):
         parser.error(f"no such part: {', '.join(unknown)}")
+    # So that the servers, each in a process group of its own, are stopped on the way out.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["CPU"]
     print(
         f"{processor[0]}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}. "

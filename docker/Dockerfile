@@ -10,7 +10,8 @@ ENV PATH=/opt/faceturn/bin:$PATH \
 FROM base AS build-cpu
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/faceturn && pip install --no-cache-dir .
+# hadolint ignore=DL3013
+RUN python -m venv /opt/faceturn && pip install --no-cache-dir ".[mp4]"
 
 # CUDA and cuDNN come as wheels, so the host supplies only its driver.
 FROM build-cpu AS build-cuda
