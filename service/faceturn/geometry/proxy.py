@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose
+from faceturn.geometry.ears import Ears
 from faceturn.geometry.head import Head
 from faceturn.geometry.head_model import JOINT, SKULL_CENTRE, head_model
 from faceturn.geometry.outline import Outline, rays, sample
@@ -64,11 +65,15 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
         ramp(thickness, 0.4, 1.4) * np.minimum(3 * (model.smoothing @ model.ear), 1) * model.hair
     )
     shell += buried[:, None] * (model.smoothing @ shell + 0.3 * outward - shell)
+    ears = Ears.measure(head, shell, mesh, person)
+    shell[:, 0] += ears.share * (ears.places[:, 0] - shell[:, 0])
     at_rest = _pose_shell(head, shell, head.pose)
     normals = vertex_normals(at_rest, model.triangles)
     seen = np.clip(-normals[:, 2], 0, 1) * _in_view(at_rest, head.scale, person)
     texture = _texture(head, shell, at_rest, normals, seen)
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
+    texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
+    seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
     return Proxy(head, shell, at_rest, seen, texture, face_cover, person)
 
 
