@@ -102,3 +102,17 @@ def test_a_large_picture_is_the_small_one_with_the_sources_own_detail(views):
     assert cv2.PSNR(reduced, blend(view.pixels, view.pixels, turned, repair)) > 30
     face = np.s_[450:650, 450:600]
     assert np.diff(drawn[face].astype(int), axis=0).std() > 0.7 * np.diff(grain, axis=0).std()
+
+
+@pytest.mark.parametrize("size", [256, 1024])
+def test_a_mouth_that_was_shut_gets_teeth_as_grey_as_its_photo(views, size):
+    smiling, serious = views
+    mouth = guide(serious, smiling.head).mouth
+    picture = np.full((size, size, 3), 120, np.uint8)
+    mouth.draw(picture, 1)
+    low, high = (np.round(end(mouth.edges, (0, 1))[1::-1] * size) for end in (np.min, np.max))
+    changed = np.argwhere(picture[..., 0] != 120)
+    assert np.abs([changed.min(0) - low, changed.max(0) - high]).max() <= 3
+    assert picture.max() > 160
+    assert picture.min() < 100
+    assert np.ptp(picture, axis=2).max() <= 1

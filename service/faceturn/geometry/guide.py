@@ -8,9 +8,18 @@ import numpy as np
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head import Head
+from faceturn.geometry.mouth import Mouth
+from faceturn.geometry.parts import INNER_LIPS
 from faceturn.geometry.proxy import GRID, Proxy, fit_proxy
 from faceturn.geometry.retarget import Target
-from faceturn.geometry.surface import COVER, FLOW, SURFACE_CHANNELS, Surface, pose_surface
+from faceturn.geometry.surface import (
+    COVER,
+    FLOW,
+    SURFACE_CHANNELS,
+    Surface,
+    pose_surface,
+    unknown_mouth,
+)
 from faceturn.geometry.surround import BODY, SURROUND_CHANNELS, Scene, surround
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
@@ -25,6 +34,7 @@ class Guide:
     surface: Surface
     canvas: Floats  # the surface drawn at CANVAS
     surround: Floats  # see geometry.surround
+    mouth: Mouth
 
     @cached_property
     def maps(self) -> Floats:
@@ -62,4 +72,6 @@ class Rig:
         # What the face has left changes too, and may lie far from where it is now.
         vacated = cv2.erode(self.proxy.face_cover * (cover < 0.05), np.ones((2, 2)))
         moved = np.maximum(moved, vacated * min(moved.max(), 3))
-        return Guide(surface, canvas, surround(self.proxy, self.scene, target, posed, moved))
+        around = surround(self.proxy, self.scene, target, posed, moved)
+        unknown = unknown_mouth(self.proxy.head.face, target.face)
+        return Guide(surface, canvas, around, Mouth(posed[INNER_LIPS] / GRID, target.face, unknown))

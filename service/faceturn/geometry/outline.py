@@ -59,6 +59,9 @@ class Outline:
         near, twin = (np.exp(14 * (outward @ (outward[rim] * side).T - 1)) for side in (1, FLIP))
         weights = (near + 0.3 * twin + 1e-3) * trust
         thickness = weights @ np.where(is_hair, self.beyond, USUAL_HAIR) / weights.sum(1)
+        # A profile shows a bun or a fringe, but not how far the hair stands out at the sides.
+        sides = ramp(abs(self.head.pose.yaw), 25, 65) * ramp(np.abs(outward[:, 0]), 0.3, 0.85)
+        thickness -= sides * (thickness - np.minimum(0.3 * thickness, 0.8))
         # Hair fills in around the ears before it adds to them.
         ear_height = model.ear * np.maximum(np.abs(model.mean[:, 0]) - 7.2, 0)
         thickness += ramp(thickness, 0.4, 1.6) * (0.4 - 0.8 * ear_height)

@@ -27,6 +27,13 @@ EYES = np.array(
         ],
     ]
 )
+# The two rows of skin above each upper lid, without the corners.
+LID_FOLDS = np.array(
+    [
+        [[247, 30, 29, 27, 28, 56, 190], [113, 225, 224, 223, 222, 221, 189]],
+        [[414, 286, 258, 257, 259, 260, 467], [413, 441, 442, 443, 444, 445, 342]],
+    ]
+)
 OPENINGS = (EYES[0], EYES[1], INNER_LIPS)
 
 # The 68 landmarks in Multi-PIE order.

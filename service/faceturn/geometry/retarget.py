@@ -9,7 +9,7 @@ from faceturn.arrays import Floats, Indices
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head import Head
 from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import EYES, INNER_LIPS, OPENINGS
+from faceturn.geometry.parts import EYES, INNER_LIPS, LID_FOLDS, OPENINGS
 from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
@@ -59,11 +59,14 @@ def retarget(
         return Target(pose, face, source.gaze)
     acted = _with_expression(face, source, driver.expression, _lip_gap(driver.face))
     # Eye size is shape, so of the driver's lids only their closing is copied outright.
-    for eye in EYES:
+    for eye, folds in zip(EYES, LID_FOLDS, strict=True):
         own, wanted = (_openness(head.face, eye) for head in (source, driver))
         if wanted < own:
             kept = ramp(wanted, 0.07, 0.2) / max(float(ramp(own, 0.07, 0.2)), 1e-6)
             acted[eye[0]] += (acted[eye[1]] - acted[eye[0]]) * (1 - kept)
+            # The skin above unfolds; left behind, it would stretch the lashes into streaks.
+            lag = (acted - face)[eye[0, 1:-1]] * [[[0.75]], [[0.2]]] - (acted - face)[folds]
+            acted[folds] += lag * (1 - kept)
     face = _uncrossed(face + strength * (acted - face), source.face)
     return Target(pose, face, source.gaze + strength * (driver.gaze - source.gaze))
 
@@ -88,10 +91,10 @@ def morph(source: Head, target: Target, k: int) -> list[Target]:
 
 
 def lips_parted(gap: float) -> Floats:
-    """468 x 3: the likeliest change of expression that parts the lips by `gap` more."""
-    modes = head_model().expression
-    parting = np.diff(modes[:, INNER_LIPS[:, 4:7], 1], axis=1).mean((1, 2))
-    return np.tensordot(parting * gap / (parting @ parting), modes, 1)
+    """468 x 3: the change that parts the lips by `gap` more, and leaves the mouth as wide."""
+    modes = head_model().expression[:MOUTH_MODES]
+    effects = [(_lip_gap(mode), np.diff(mode[INNER_LIPS[0, [0, -1]], 0])[0]) for mode in modes]
+    return np.tensordot(np.linalg.solve(np.transpose(effects), [gap, 0]), modes, 1)
 
 
 def _between(start: Pose, end: Pose, share: float) -> Pose:

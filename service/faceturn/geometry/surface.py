@@ -80,13 +80,17 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     values[eyes, FLOW] = _eyeballs(proxy, target)
     values[eyes, OPENING] = -1
     mouth = slice(eyes.stop, None)
-    was, now = (np.diff(face[INNER_LIPS, 1], axis=0)[0] for face in (head.face, target.face))
-    stretch = (max(was[3:8].mean(), 0) + 0.02) / (max(now[3:8].mean(), 0) + 0.02)
-    values[mouth, UNKNOWN] = ramp(stretch, 0.65, 0.3)
+    values[mouth, UNKNOWN] = unknown_mouth(head.face, target.face)
     values[mouth, OPENING] = 1
     values[mouth, LACKING] = np.maximum(values[mouth, LACKING], values[mouth, UNKNOWN])
     values[:, :COVER] = (values[:, :COVER] - np.tile(posed[copies, :2], 2)) / GRID
     return Surface(posed[copies], values)
+
+
+def unknown_mouth(source: Floats, target: Floats) -> float:
+    """0 while the source's teeth can be stretched to fill the mouth, and 1 once they cannot."""
+    was, now = (max(np.diff(f[INNER_LIPS[:, 3:8], 1], axis=0).mean(), 0) for f in (source, target))
+    return float(ramp((was + 0.04) / (now + 0.04), 0.7, 0.45))
 
 
 def _eyeballs(proxy: Proxy, target: Target) -> Floats:

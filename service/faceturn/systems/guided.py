@@ -58,7 +58,9 @@ class Warp:
             numbers = range(len(targets))[start : start + FRAMES_A_BATCH]
             guides = [subject.rig.guide(targets[number]) for number in numbers]
             for guide, mended in zip(guides, repair(numbers, guides), strict=True):
-                yield blend(source, still, guide, mended)
+                picture = blend(source, still, guide, mended)
+                guide.mouth.draw(picture, size / crop.side)
+                yield picture
 
     def draw_photo(self, pixels: Pixels, head: Head, targets: Sequence[Target]) -> Iterator[Pixels]:
         """The whole photo, once for each target. Pixels away from the head stay as they are."""
