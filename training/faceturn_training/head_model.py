@@ -75,14 +75,16 @@ def derive(ict_file: Path, examples: Examples) -> HeadModel:
     face = _laid(face, skin[ict["landmarks68"][17:]], LANDMARKS[17:], whole=False)
     moves = _differences(examples.expressions, face, STILL_POINTS)
 
-    # With the mouth open, no point of one lip can be taken for a point of the other.
+    # With the mouth open, no point of one lip can be taken for the twin of one on the other.
     gaps = np.diff(moves[:, INNER_LIPS[:, 5], 1])[:, 0]
     opened = face + 1.2 * np.tensordot(gaps, moves, 1) / (gaps @ gaps)
     twin = linear_sum_assignment(cdist(opened, opened * FLIP, "sqeuclidean"))[1]
     face, opened = ((points + points[twin] * FLIP) / 2 for points in (face, opened))
     jaw = ict_expression[list(ict["expression_names"]).index("jawOpen")]
     jaw_gap = np.diff(jaw[ict["landmarks68"][[62, 66]], 1])
-    nearest = KDTree(skin + jaw * 1.2 / jaw_gap).query(opened)[1]
+    dropped = (opened - face)[:, 1]
+    dropped = (dropped - dropped[INNER_LIPS[0, 5]]) / np.diff(dropped[INNER_LIPS[:, 5]])
+    nearest = _nearest_alike(face, dropped, skin, jaw[:, 1] / jaw_gap)
 
     outer, outer_twin = _outer_vertices(skin, face)
     mirror = np.concatenate([twin, outer_twin + MESH_POINTS])
@@ -170,6 +172,12 @@ def _laid(
     picked = slice(None) if by is None else by
     scale, rotation, shift = similarity(mesh[picked], onto[picked] if whole else onto)
     return scale * mesh @ rotation.T + shift
+
+
+def _nearest_alike(face: Floats, drop: Floats, skin: Floats, skin_drop: Floats) -> Indices:
+    """Each point's vertex of the skin: near it and, on the lips, following the jaw as it does."""
+    on_lips = ramp(cdist(face, face[INNER_LIPS.ravel()]).min(1), 1.5, 0.8)[:, None]
+    return (cdist(face, skin) + 3 * on_lips * np.abs(drop[:, None] - skin_drop)).argmin(1)
 
 
 def _differences(pairs: Floats, face: Floats, by: list[int]) -> Floats:

@@ -14,7 +14,7 @@ from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
 MOUTH_MODES, MOUTH_NOISE, MODE_NOISE = 2, 0.12, 0.7  # the first modes are the jaw and the smile
-UNDERREAD = 1.1  # the fit's prior makes every expression a little smaller than it is
+UNDERREAD = 1.05  # the fit's prior makes every expression a little smaller than it is
 
 
 @dataclass(frozen=True)
