@@ -8,10 +8,6 @@ import pytest
 import torch
 
 from faceturn_training.checkpoint import Checkpoint
-from faceturn_training.data.prepared import Prepared
-from faceturn_training.errors import TrainingError
-from faceturn_training.start import Plan, start
-from faceturn_training.team import Team
 
 SMALL = "--set=size=64", "--set=width=2", "--set=blocks=1,1", "--set=features=pixels"
 
@@ -36,9 +32,3 @@ def test_two_processes_train_one_model(prepared, loss_weights, tmp_path, preset,
     assert first["loss"] != second["loss"]
     torch.testing.assert_close(first["weights"], second["weights"], rtol=0, atol=0)
     assert Checkpoint.read(tmp_path / "run").record.images == 3 * 2 * 2
-
-
-def test_a_team_refuses_a_replayed_step(prepared, tmp_path):
-    plan = Plan("pfa", prepared, tmp_path, assignments=["replay=true"])
-    with pytest.raises(TrainingError, match="replay=false"):
-        start(plan, Prepared.open(prepared), torch.device("cpu"), Team(0, 2))

@@ -75,9 +75,6 @@ def start(plan: Plan, data: Prepared, device: torch.device, team: Team) -> Start
             f"{data.index.landmarker}'s. Start a new run from it with --init."
         )
 
-    if team.size > 1 and record.settings.get("replay"):
-        raise TrainingError("A replayed step cannot share its gradients. Give --set replay=false.")
-
     torch.manual_seed(data_seed(record))
     recipe = preset.build(device, training=True)
     if first and (fresh := first.initialise(recipe)):

@@ -87,12 +87,13 @@ class Judge:
             "likeness": self._likeness(
                 embedding, trial.source if trial.task is Task.OTHER else trial.other
             ),
-            "pose_error": measures.pose_error(drawn.head.pose, target.pose),
         }
+        if self._refits:
+            figures["pose_error"] = measures.pose_error(drawn.head.pose, target.pose)
         if trial.task is Task.FRONTAL:
             match = self._gallery_rows[int(np.argmax(self._gallery @ embedding))]
             figures["rank1"] = float(match == trial.other)
-        else:
+        elif self._refits:
             figures["expression_error"] = measures.expression_error(drawn.head, other.head)
         if trial.task is not Task.OTHER:
             pair = drawn.aligned(), other.aligned()

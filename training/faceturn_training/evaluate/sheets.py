@@ -39,5 +39,6 @@ def contact_sheet(data: Prepared, results: Sequence[Result]) -> Image.Image:
 
 def _verdict(result: Result) -> str:
     if result.figures["answered"]:
-        return "likeness {likeness:.2f}, pose error {pose_error:.1f}".format_map(result.figures)
+        pose = ", pose error {pose_error:.1f}" if "pose_error" in result.figures else ""
+        return ("likeness {likeness:.2f}" + pose).format_map(result.figures)
     return "no face in the result" if result.jpeg else "turn refused"
