@@ -208,7 +208,7 @@ def latency(answers: list[Answer]) -> str:
 
 def counted(answers: Iterable[Answer]) -> str:
     counts = sorted(statuses(answers).items())
-    return ", ".join(f"{count:,} of {status or 'no answer'}" for status, count in counts)
+    return ", ".join(f"{count:,} got {status or 'no answer'}" for status, count in counts)
 
 
 def main() -> int:
