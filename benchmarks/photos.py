@@ -31,8 +31,8 @@ def varied(size: Size, count: int) -> list[bytes]:
     """JPEGs of the two people in turn, each framed, leant and mirrored in its own way."""
     random, photos = np.random.default_rng(0), []
     for index in range(count):
-        portrait = Image.open(io.BytesIO(PORTRAITS[index % 2]))
-        portrait = portrait.rotate(random.uniform(-8, 8), Image.Resampling.BICUBIC)
+        upright = Image.open(io.BytesIO(PORTRAITS[index % 2]))
+        portrait = upright.rotate(random.uniform(-8, 8), Image.Resampling.BICUBIC)
         width = random.uniform(400, 480)
         left = random.uniform(0, 512 - width)
         picture = portrait.resize(size, box=(left, 0, left + width, width * size[1] / size[0]))

@@ -119,7 +119,7 @@ def python_times() -> dict[tuple[str, str], float]:
 def command_ms(operation: str, size: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         files = written(folder, inputs(operation, size)[0])
-        out = [] if operation == "analyze" else ["--out", Path(folder, "result")]
+        out = [] if operation == "analyze" else [f"--out={folder}/result"]
         start = time.perf_counter()
         output_of(FACETURN, operation, *files, *out)
         return 1000 * (time.perf_counter() - start)
