@@ -49,7 +49,7 @@ class Mouth:
         inside = np.isfinite(depth)
         layer = np.zeros((fine, fine, 4), np.float32)
         skin = np.median(cv2.resize(square, (8, 8))[[0, -1]], (0, 1)) / 255 + 0.01
-        layer[inside, :3], layer[inside, 3] = self._colours(*values[:, inside], skin) * 255, 1
+        layer[inside, :3], layer[inside, 3] = self._colours(values[:, inside], skin) * 255, 1
         layer = cv2.GaussianBlur(layer, (0, 0), max(0.6 * source_pixel, 0.45) * fine / side)
         layer = cv2.resize(layer, (side, side)) * self.share
         square[:] = np.clip(square * (1 - layer[..., 3:]) + layer[..., :3] + 0.5, 0, 255)
@@ -60,7 +60,8 @@ class Mouth:
         middle = [lips[0, [0, -1], 0].mean(), lips[0, 4:7, 1].mean()]
         return np.dstack([lips - middle, (lips - lips[0])[..., 1]]).reshape(-1, 3)
 
-    def _colours(self, x: Floats, y: Floats, under_lip: Floats, skin: Floats) -> Floats:
+    def _colours(self, coordinates: Floats, skin: Floats) -> Floats:
+        x, y, under_lip = coordinates
         upper, lower = self.face[INNER_LIPS]
         gap, half = (lower - upper)[4:7, 1].mean(), (upper[-1, 0] - upper[0, 0]) / 2
         eyes = self.face[EYES[1, 0, -1], 0] - self.face[EYES[0, 0, 0], 0]

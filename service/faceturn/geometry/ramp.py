@@ -8,5 +8,5 @@ from faceturn.arrays import Floats
 
 def ramp(value: ArrayLike, zero: float, one: float) -> Floats:
     """0 at `zero` and beyond, 1 at `one` and beyond, and a smooth step between."""
-    share = np.clip((np.asarray(value) - zero) / (one - zero), 0, 1)
+    share = np.minimum(np.maximum((np.asarray(value) - zero) / (one - zero), 0), 1)
     return share * share * (3 - 2 * share)

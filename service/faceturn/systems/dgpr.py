@@ -27,29 +27,25 @@ def pose_code(yaw: float) -> Floats:
     return np.eye(len(YAWS), dtype=np.float32)[np.abs(YAWS - yaw).argmin()]
 
 
-def warped_sketch(picture: Pixels, guide: Guide) -> Floats:
-    """`m_x`, 1 x CANVAS x CANVAS."""
-    return sketch(blend(picture, picture, guide, Repair.none()))[None]
-
-
 class Dgpr(Warp):
     def __init__(self, bundle: Bundle, runtime: "Runtime", finder: FaceFinder) -> None:
-        super().__init__(finder)
+        super().__init__(finder, runtime)
         self._sketch_generator = runtime.load(bundle, "sketch_generator")
         self._face_generator = runtime.load(bundle, "face_generator")
 
     def sketch(self, pixels: Pixels, head: Head, target: Target, size: int) -> Pixels:
         """G_m's drawing of the head's crop in the target's pose."""
-        subject = self._subject(pixels, head)
+        subject = Subject.cut(pixels, head)
         code = pose_code(target.pose.yaw)[None]
-        drawn = self._sketches(subject, [subject.rig.guide(target)], code)[0, 0]
+        drawn = self._sketches(subject, [self._rig(subject).guide(target)], code)[0, 0]
         method = cv2.INTER_AREA if size < len(drawn) else cv2.INTER_CUBIC
         grey = np.clip(cv2.resize(drawn, (size, size), interpolation=method) * 255, 0, 255)
         return np.dstack([grey.round().astype(np.uint8)] * 3)
 
     def _sketches(self, subject: Subject, guides: list[Guide], codes: Floats) -> Floats:
-        warped = np.stack([warped_sketch(subject.picture, guide) for guide in guides])
-        return self._sketch_generator(warped, codes)[0]
+        picture = subject.picture
+        warps = [blend(picture, picture, guide, Repair.none(), self._each) for guide in guides]
+        return self._sketch_generator(np.stack(list(map(sketch, warps)))[:, None], codes)[0]
 
     def _repairer(self, subject: Subject, targets: Sequence[Target]) -> Repairer:
         def repair(numbers: range, guides: list[Guide]) -> list[Repair]:

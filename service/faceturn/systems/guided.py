@@ -2,21 +2,25 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import chain
+from operator import call
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.blend import Repair, blend
-from faceturn.geometry.crop import head_crop
+from faceturn.geometry.blend import Each, Repair, blend
+from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.guide import CANVAS, Guide, Rig
 from faceturn.geometry.head import Head
 from faceturn.geometry.proxy import GRID
 from faceturn.geometry.retarget import Target
 
-FRAMES_A_BATCH = 4  # few enough that single requests get their turn during a morph
+if TYPE_CHECKING:
+    from faceturn.runtime.network import Runtime
+
 SPARE_DETAIL = 1.5  # a turn magnifies the side that it brings forward
 
 Repairer = Callable[[range, list[Guide]], list[Repair]]
@@ -25,12 +29,24 @@ Repairer = Callable[[range, list[Guide]], list[Repair]]
 
 @dataclass(frozen=True)
 class Subject:
-    picture: Pixels  # the head's crop at CANVAS
-    rig: Rig
+    crop: Crop
+    picture: Pixels  # the crop at CANVAS
+    small: Pixels  # and at GRID
+    head: Head  # in the pixels of `picture`
 
-    @cached_property
-    def small(self) -> Pixels:
-        return cv2.resize(self.picture, (GRID, GRID))
+    @classmethod
+    def cut(cls, pixels: Pixels, head: Head) -> "Subject":
+        crop = head_crop(head)
+        picture = crop.cut(pixels, CANVAS)
+        return cls(crop, picture, cv2.resize(picture, (GRID, GRID)), crop.local_head(head, CANVAS))
+
+    def at(self, size: int, pixels: Pixels) -> tuple[Pixels, Pixels]:
+        """The crop with the detail that a result of `size` can use, and the crop at `size`."""
+        crop, finest = self.crop, round(SPARE_DETAIL * size)
+        still = self.picture if size == CANVAS else crop.cut(pixels, size)
+        if crop.side <= 1.15 * size:
+            return still, still
+        return crop.cut(pixels, crop.side if crop.side < 1.15 * finest else finest), still
 
     def inputs(self, guides: list[Guide]) -> tuple[Pixels, Floats]:
         """What every generator reads first: a batch of layers, and one of maps."""
@@ -41,26 +57,34 @@ class Subject:
 class Warp:
     """The bare warp. The trained systems add their repairs to it."""
 
-    def __init__(self, finder: FaceFinder) -> None:
+    def __init__(self, finder: FaceFinder, runtime: "Runtime | None" = None) -> None:
+        """With a runtime, spare cores help, and a morph's frames fill the batches of its lanes."""
         self._finder = finder
+        self._each: Each = runtime.side_by_side if runtime else map
+        self._batch = max(runtime.max_batch // runtime.lanes, 1) if runtime else 1
 
     def draw(
         self, pixels: Pixels, head: Head, targets: Sequence[Target], size: int
     ) -> Iterator[Pixels]:
         """The head's crop at `size`, once for each target. Several targets are a morph."""
-        crop, subject = head_crop(head), self._subject(pixels, head)
-        source = still = subject.picture if size == CANVAS else crop.cut(pixels, size)
-        if crop.side > 1.15 * size:
-            finest = round(SPARE_DETAIL * size)
-            source = crop.cut(pixels, crop.side if crop.side < 1.15 * finest else finest)
-        repair = self._repairer(subject, targets)
-        for start in range(0, len(targets), FRAMES_A_BATCH):
-            numbers = range(len(targets))[start : start + FRAMES_A_BATCH]
-            guides = [subject.rig.guide(targets[number]) for number in numbers]
+        subject = Subject.cut(pixels, head)
+        rig, (source, still, repair) = self._each(
+            call,
+            [
+                lambda: self._rig(subject),
+                lambda: (*subject.at(size, pixels), self._repairer(subject, targets)),
+            ],
+        )
+
+        def frames(start: int) -> list[Pixels]:
+            numbers = range(len(targets))[start : start + self._batch]
+            guides, pictures = [rig.guide(targets[number]) for number in numbers], []
             for guide, mended in zip(guides, repair(numbers, guides), strict=True):
-                picture = blend(source, still, guide, mended)
-                guide.mouth.draw(picture, size / crop.side)
-                yield picture
+                pictures.append(blend(source, still, guide, mended, self._each))
+                guide.mouth.draw(pictures[-1], size / subject.crop.side)
+            return pictures
+
+        yield from chain.from_iterable(self._each(frames, range(0, len(targets), self._batch)))
 
     def draw_photo(self, pixels: Pixels, head: Head, targets: Sequence[Target]) -> Iterator[Pixels]:
         """The whole photo, once for each target. Pixels away from the head stay as they are."""
@@ -68,10 +92,8 @@ class Warp:
         for square in self.draw(pixels, head, targets, crop.side):
             yield crop.paste(pixels, square)
 
-    def _subject(self, pixels: Pixels, head: Head) -> Subject:
-        crop = head_crop(head)
-        picture = crop.cut(pixels, CANVAS)
-        return Subject(picture, Rig.fit(crop.local_head(head, CANVAS), self._finder.matte(picture)))
+    def _rig(self, subject: Subject) -> Rig:
+        return Rig.fit(subject.head, self._finder.matte(subject.picture))
 
     def _repairer(self, subject: Subject, targets: Sequence[Target]) -> Repairer:
         return lambda numbers, guides: [Repair.none()] * len(guides)

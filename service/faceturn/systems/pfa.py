@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 class Pfa(Warp):
     def __init__(self, bundle: Bundle, runtime: "Runtime", finder: FaceFinder) -> None:
-        super().__init__(finder)
+        super().__init__(finder, runtime)
         self._identity_encoder = runtime.load(bundle, "identity_encoder")
         self._pose_encoder = runtime.load(bundle, "pose_encoder")
         self._generator = runtime.load(bundle, "generator")

@@ -30,6 +30,12 @@ def multi_scale_pixel(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     return torch.stack(terms).mean()
 
 
+def lost_contrast(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
+    """How far high-passed pictures fall short in local contrast, wherever its strokes lie."""
+    made, real = (F.avg_pool2d(each.abs(), each.shape[-1] // 16) for each in (made, real))
+    return masked_mean(F.relu(real - made), mask)
+
+
 def identity(made: Tensor, real: Tensor, weights: Tensor) -> Tensor:
     """DGPR's eq. 13: the squared distance between a recogniser's embeddings."""
     return ((made - real).square().sum(1) * weights).mean()

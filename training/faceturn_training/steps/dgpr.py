@@ -58,7 +58,6 @@ class DgprRecipe(GuidedRecipe):
         _, batch = drawn
         with self.autocast():
             made, repair = self._draw(self.generators, batch)
-            verdict = self.critics["sketch"](made, [])
         judged = self.judge(batch, *repair, torch.ones_like(made[:, :, :1, :1]))
         real, trust = batch["real_sketch"].float(), batch["trust"].float()
         wanted = torch.lerp(batch["sketch"].float(), real, trust.amax((2, 3), keepdim=True))
@@ -66,9 +65,15 @@ class DgprRecipe(GuidedRecipe):
             "sketch": terms.masked_mean(
                 (made - wanted).square(), 0.1 + trust * judged.mask
             ),  # eq. 6
+            "sketch_smoothing": SKETCH_SMOOTHING * terms.smoothing(made),
+        }
+        if not self.settings.adversarial:
+            return self.descend("generators", judged.losses | sketch_losses)
+        with self.autocast():
+            verdict = self.critics["sketch"](made, [])
+        sketch_losses |= {
             "sketch_adversarial": SKETCH_ADVERSARIAL
             * terms.adversarial(verdict.scores, judged.mask),
-            "sketch_smoothing": SKETCH_SMOOTHING * terms.smoothing(made),
             "pose": POSE_WEIGHT * _pose_loss([verdict.pose, judged.pose], batch["code"]),
         }
         losses = self.descend("generators", judged.losses | sketch_losses)

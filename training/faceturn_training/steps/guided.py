@@ -60,6 +60,7 @@ class Settings:
     identity: float = 0.6
     adversarial: float = 0.25
     detail: float = 8.0
+    contrast: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
 
@@ -176,7 +177,7 @@ class GuidedRecipe(Recipe):
         likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
         chip_mask = (has_truth * sight.flatten())[:, None, None, None]
         nudges, gains = fields[:, :VOTES], fields[:, GAIN:].log()
-        redrawn = blended.shares[:, LAYERS, None]
+        redrawn, fine = blended.shares[:, LAYERS, None], high_pass(made)
         losses = {
             "content": weights.content * terms.content(made_maps, real_maps, trusted),
             "parts": weights.content
@@ -186,7 +187,9 @@ class GuidedRecipe(Recipe):
             "paint": weights.paint * terms.masked_mean((paint - known).abs(), paintable),
             "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
             "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
-            "detail": weights.detail * terms.masked_mean(high_pass(made - warp).abs(), shown),
+            "detail": weights.detail * terms.masked_mean((fine - high_pass(warp)).abs(), shown),
+            "contrast": weights.contrast
+            * terms.lost_contrast(fine, high_pass(known), cover * sight),
             "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
             "restraint": weights.restraint
             * (
