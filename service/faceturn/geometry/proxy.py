@@ -41,7 +41,7 @@ class Proxy:
         # From the front, ears and side hair are further from the lens than the face, and look it.
         nearer_front = ramp(abs(self.head.pose.yaw) - abs(target.pose.yaw), 0, 35)
         outer = shell[MESH_POINTS:, 0]
-        outer -= 0.5 * nearer_front * (outer - np.clip(outer, -7, 7))
+        outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
         return _pose_shell(self.head, shell, target.pose)
 
 

@@ -64,6 +64,10 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     seen = 1 + turned * (seen - 1)
     advantage = proxy.seen[model.mirror] - proxy.seen
     mirrored = model.smoothing @ (ramp(seen, 0.62, 0.22) * ramp(advantage, 0.05, 0.3))
+    # A profile shows nothing of the far side, though a rough mesh may seem to peep past the nose.
+    far = ramp(model.mean[:, 0] * np.sign(head.pose.yaw), 0, 1.2)
+    leaving = ramp(head.pose.turn_to(target.pose), 10, 40)
+    mirrored = np.maximum(mirrored, far * leaving * ramp(abs(head.pose.yaw), 55, 75))
     # At the crown the shell gives way to the surround, which has the hair's real outline.
     crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
     cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
@@ -78,6 +82,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     values[:, PLACE] = _places()[copies]
     eyes = slice(len(posed), len(posed) + EYES.size)
     values[eyes, FLOW] = _eyeballs(proxy, target)
+    values[eyes, MIRROR_FLOW] = own[model.mirror[copies[eyes]]]
     values[eyes, OPENING] = -1
     mouth = slice(eyes.stop, None)
     values[mouth, UNKNOWN] = unknown_mouth(head.face, target.face)

@@ -31,9 +31,11 @@ def multi_scale_pixel(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
 
 
 def lost_contrast(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
-    """How far high-passed pictures fall short in local contrast, wherever its strokes lie."""
-    made, real = (F.avg_pool2d(each.abs(), each.shape[-1] // 16) for each in (made, real))
-    return masked_mean(F.relu(real - made), mask)
+    """How far high-passed pictures fall short in local grey contrast, wherever its strokes lie."""
+    weights = F.interpolate(mask, made.shape[2:])
+    strokes = (each.mean(1, keepdim=True).abs() * weights for each in (made, real))
+    made, real = (F.avg_pool2d(each, each.shape[-1] // 16) for each in strokes)
+    return F.relu(real - made).mean()
 
 
 def identity(made: Tensor, real: Tensor, weights: Tensor) -> Tensor:

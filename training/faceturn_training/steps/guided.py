@@ -156,6 +156,8 @@ class GuidedRecipe(Recipe):
             shown = -F.max_pool2d(-shown * (1 - maps[:, UNKNOWN, None]), 5, 1, 2) * sight
             clear = 1 - F.max_pool2d(cover, 13, 1, 6)
             held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
+            # Judged on the outline too, contrast would be made by drawing a line around the head.
+            inside = -F.max_pool2d(-cover, 7, 1, 3) * sight
             known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
             paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
@@ -188,8 +190,7 @@ class GuidedRecipe(Recipe):
             "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
             "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
             "detail": weights.detail * terms.masked_mean((fine - high_pass(warp)).abs(), shown),
-            "contrast": weights.contrast
-            * terms.lost_contrast(fine, high_pass(known), cover * sight),
+            "contrast": weights.contrast * terms.lost_contrast(fine, high_pass(known), inside),
             "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
             "restraint": weights.restraint
             * (
