@@ -41,7 +41,8 @@ def plain_errors() -> Iterator[None]:
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
             raise
-        typer.echo(f"Error: this needs {error.name}. Run: pip install 'faceturn[train]'", err=True)
+        remedy = "In the checkout, run: pip install '.[train]'"
+        typer.echo(f"Error: this needs {error.name}. {remedy}", err=True)
         raise typer.Exit(1) from error
 
 

@@ -22,7 +22,7 @@ class Fan:
         except ImportError as error:
             raise SetupError(
                 f"The landmarker face-alignment cannot be imported ({error}). "
-                "Run: pip install 'faceturn[face-alignment]'"
+                "In the checkout, run: pip install '.[face-alignment]'"
             ) from error
         try:
             # The `folder` detector loads no network. Boxes come from our own detector.

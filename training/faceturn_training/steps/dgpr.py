@@ -31,11 +31,14 @@ SKETCH_ADVERSARIAL, SKETCH_SMOOTHING = 0.03, 0.01
 
 @dataclass(frozen=True)
 class DgprPreset(Settings):
-    to_front: float = 0.8
+    to_front: float = 0.88
     widest: float = 100.0
-    pairs: float = 0.45
-    turn_backs: float = 0.25
+    pairs: float = 0.55
+    turn_backs: float = 0.15
     free: float = 0.2
+    paint: float = 5.0
+    identity: float = 3.0
+    contrast: float = 12.0
 
     def build(self, device: torch.device, training: bool) -> "DgprRecipe":
         # G_t has the name of PFA-GAN's G, so that either system can start from the other's U-Net.

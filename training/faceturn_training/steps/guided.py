@@ -40,15 +40,15 @@ Module = TypeVar("Module", bound=nn.Module)
 class Settings:
     """What `--set` can change. docs/training.md says what each value does."""
 
-    batch: int = 8
+    batch: int = 6
     rate: float = 2e-3
     critic_rate: float = 0.4
-    ema_images: float = 20_000
+    ema_images: float = 1_500
     echo: int = 1
     bfloat16: bool = False
     coarse: bool = False
     backgrounds: str = ""
-    to_front: float = 0.3
+    to_front: float = 0.15
     widest: float = 70.0
     pairs: float = 0.35
     renders: float = 0.1
@@ -56,9 +56,9 @@ class Settings:
     free: float = 0.3
     content: float = 1.0
     pixel: float = 3.0
-    paint: float = 6.0
-    identity: float = 0.6
-    adversarial: float = 0.25
+    paint: float = 3.0
+    identity: float = 2.5
+    adversarial: float = 0.3
     detail: float = 8.0
     contrast: float = 25.0
     anchor: float = 1.5
