@@ -156,7 +156,7 @@ def test_a_missing_extra_is_named(train, monkeypatch):
     monkeypatch.delattr("faceturn_training.loop")
     monkeypatch.delitem(sys.modules, "faceturn_training.loop")
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert "pip install 'faceturn[train]'" in train(code=1)
+    assert "pip install '.[train]'" in train(code=1)
 
 
 def test_the_trainer_imports_none_of_the_services_packages():
