@@ -38,6 +38,12 @@ def lost_contrast(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     return F.relu(real - made).mean()
 
 
+def tint(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
+    """L1 of the difference in colour alone. The recogniser is content with blotches of it."""
+    difference = made - real
+    return masked_mean((difference - difference.mean(1, keepdim=True)).abs(), mask)
+
+
 def identity(made: Tensor, real: Tensor, weights: Tensor) -> Tensor:
     """DGPR's eq. 13: the squared distance between a recogniser's embeddings."""
     return ((made - real).square().sum(1) * weights).mean()

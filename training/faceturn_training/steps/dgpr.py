@@ -37,7 +37,6 @@ class DgprPreset(Settings):
     turn_backs: float = 0.15
     free: float = 0.2
     paint: float = 5.0
-    identity: float = 3.0
     contrast: float = 12.0
 
     def build(self, device: torch.device, training: bool) -> "DgprRecipe":

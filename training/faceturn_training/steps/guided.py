@@ -57,10 +57,11 @@ class Settings:
     content: float = 1.0
     pixel: float = 3.0
     paint: float = 3.0
-    identity: float = 2.5
+    identity: float = 1.5
     adversarial: float = 0.3
     detail: float = 8.0
     contrast: float = 25.0
+    tint: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
 
@@ -191,6 +192,7 @@ class GuidedRecipe(Recipe):
             "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
             "detail": weights.detail * terms.masked_mean((fine - high_pass(warp)).abs(), shown),
             "contrast": weights.contrast * terms.lost_contrast(fine, high_pass(known), inside),
+            "tint": weights.tint * terms.tint(made, known, cover * sight),
             "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
             "restraint": weights.restraint
             * (
