@@ -11,7 +11,7 @@ from faceturn.geometry.guide import CANVAS, Rig
 from faceturn.geometry.proxy import GRID
 from faceturn.geometry.raster import rasterise
 from faceturn.geometry.retarget import Target, retarget
-from faceturn.geometry.surface import UNKNOWN
+from faceturn.geometry.surface import COVER, UNKNOWN
 from faceturn_training.data.rendering import render
 from faceturn_training.networks import layers
 
@@ -73,6 +73,15 @@ def test_a_bystander_in_the_matte_stays_still(views):
     turned = guide(view, matte=matte, yaw=25, roll=10)
     picture = blend(view.pixels, view.pixels, turned, Repair.none())
     assert np.abs(picture.astype(int) - view.pixels)[60:120, :40].max() <= 2
+
+
+@pytest.mark.parametrize("yaw", [-35, 35])
+def test_no_background_is_stretched_onto_a_turned_head(views, yaw):
+    for view in views:
+        turned = guide(view, yaw=yaw)
+        matte = cv2.merge([(view.matte * 255).astype(np.uint8)] * 3)
+        carried = blend(matte, matte, turned, Repair.none())[..., 0]
+        assert (carried[turned.canvas[COVER] > 0.99] < 200).sum() < 10
 
 
 def test_only_a_mouth_that_was_shut_is_unknown(views):

@@ -16,6 +16,7 @@ from faceturn.geometry.outline import Outline, rays, sample
 from faceturn.geometry.parts import MESH_POINTS
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.raster import rasterise, vertex_normals
+from faceturn.geometry.reflection import escape
 from faceturn.geometry.retarget import Target
 
 GRID = 128  # the side of the maps that geometry and generators work on
@@ -33,6 +34,11 @@ class Proxy:
     texture: Floats  # V x 2: where to take each vertex's colour once the head has turned
     face_cover: Floats  # GRID x GRID, 1 on the face and ears
     person: Floats  # GRID x GRID, 1 on this person
+    inward: Floats  # GRID x GRID x 2: from each pixel to a stand-in that is surely on the person
+
+    def turned(self, target: Target) -> float:
+        """0 in the photo's own pose, where nothing may be mended, rising to 1 in a small turn."""
+        return float(ramp(self.head.pose.turn_to(target.pose), 0, 12))
 
     def posed(self, target: Target) -> Floats:
         """V x 3: the shell in the target's pose and expression."""
@@ -42,7 +48,11 @@ class Proxy:
         nearer_front = ramp(abs(self.head.pose.yaw) - abs(target.pose.yaw), 0, 35)
         outer = shell[MESH_POINTS:, 0]
         outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
-        return _pose_shell(self.head, shell, target.pose)
+        posed = _pose_shell(self.head, shell, target.pose)
+        # A neck that is wider than the person's would end in the air above their shoulders.
+        rooted = ramp(head_model().rigidity, 1, 0.3) * self.turned(target)
+        posed[:, 0] += rooted * sample(self.inward, posed)[:, 0]
+        return posed
 
 
 def fit_proxy(head: Head, matte: Floats) -> Proxy:
@@ -78,7 +88,8 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
     seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
-    return Proxy(head, shell, at_rest, seen, texture, face_cover, person)
+    inward = escape(ramp(cv2.blur(person, (3, 3)), 0.95, 0.85), deepest=1)
+    return Proxy(head, shell, at_rest, seen, texture, face_cover, person, inward)
 
 
 def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:

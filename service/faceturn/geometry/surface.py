@@ -38,11 +38,13 @@ class Surface:
 
     vertices: Floats  # in GRID pixels
     values: Floats
+    inward: Floats  # as Proxy.inward
 
     def draw(self, size: int) -> Floats:
         """SURFACE_CHANNELS x size x size."""
         drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], self.values, size)
         covered = np.isfinite(depth).astype(np.float32)
+        _keep_on_person(drawn, covered, self.inward)
         # The outline is softened, so the flows must run on a little beyond it.
         window = (2 * max(round(size / GRID), 1) + 1,) * 2
         beyond = (1 - covered) / np.maximum(cv2.blur(covered, window), 1e-4)
@@ -52,11 +54,30 @@ class Surface:
         return drawn
 
 
+@njit(nogil=True, cache=True, fastmath=True)
+def _keep_on_person(drawn: Floats, covered: Floats, inward: Floats) -> None:
+    """Where the source is stretched, one pixel of its background would become a patch."""
+    size = len(covered)
+    for y in range(size):
+        for x in range(size):
+            if not covered[y, x]:
+                continue
+            for k in (0, 2):
+                u = min(max(((x + 0.5) / size + drawn[k, y, x]) * GRID - 0.5, 0), GRID - 1.001)
+                v = min(max(((y + 0.5) / size + drawn[k + 1, y, x]) * GRID - 0.5, 0), GRID - 1.001)
+                left, top = int(u), int(v)
+                for axis in range(2):
+                    a, b = inward[top, left, axis], inward[top, left + 1, axis]
+                    c, d = inward[top + 1, left, axis], inward[top + 1, left + 1, axis]
+                    upper, lower = a + (b - a) * (u - left), c + (d - c) * (u - left)
+                    drawn[k + axis, y, x] += (upper + (lower - upper) * (v - top)) / GRID
+
+
 def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     model, head = head_model(), proxy.head
     copies, _ = _topology()
     facing = np.clip(-vertex_normals(posed, model.triangles)[:, 2], 0, 1)
-    turned = ramp(head.pose.turn_to(target.pose), 0, 12)
+    turned = proxy.turned(target)
     own = proxy.at_rest[:, :2]
     seen = np.minimum((proxy.seen + 0.02) / (facing + 0.02), 1)
     texture = own + turned * (proxy.texture - own)
@@ -89,7 +110,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     values[mouth, OPENING] = 1
     values[mouth, LACKING] = np.maximum(values[mouth, LACKING], values[mouth, UNKNOWN])
     values[:, :COVER] = (values[:, :COVER] - np.tile(posed[copies, :2], 2)) / GRID
-    return Surface(posed[copies], values)
+    return Surface(posed[copies], values, proxy.inward * turned)
 
 
 def unknown_mouth(source: Floats, target: Floats) -> float:

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
-from faceturn.arrays import Floats, Indices, Pixels
+from faceturn.arrays import Floats
 from faceturn.faces.pose import Pose
 from faceturn.geometry.head_model import SKULL_CENTRE, head_model
 from faceturn.geometry.outline import rays, sample
 from faceturn.geometry.proxy import GRID, Proxy
 from faceturn.geometry.ramp import ramp
+from faceturn.geometry.reflection import escape
 from faceturn.geometry.retarget import Target
 
 SURROUND_CHANNELS = 6
@@ -20,7 +20,6 @@ BODY_FLOW, PLATE_FLOW = slice(0, 2), slice(2, 4)
 BODY, SUPPORT = 4, 5
 
 CROWN_RAYS = np.radians(np.linspace(-72, 72, 7))
-DEEPEST_REFLECTION = 9  # pixels
 KNOTS = 32  # the body's flow is smooth, so it is worked out on a coarser grid
 PIXELS = np.stack(np.meshgrid(*[np.arange(GRID, dtype=np.float32) + 0.5] * 2), axis=-1)
 _INSET = np.minimum(PIXELS, GRID - PIXELS)
@@ -44,7 +43,7 @@ class Scene:
         face = _grown(
             proxy.face_cover, 1 + round(2 * float(ramp(abs(proxy.head.pose.yaw), 30, 70)))
         )
-        return cls(body, _escape(face), _escape(hole))
+        return cls(body, escape(face), escape(hole))
 
 
 def surround(proxy: Proxy, scene: Scene, target: Target, posed: Floats, moved: Floats) -> Floats:
@@ -98,32 +97,3 @@ def _sway(proxy: Proxy, target: Target, posed: Floats) -> Floats:
 
 def _grown(mask: Floats, radius: int) -> Floats:
     return cv2.dilate(mask, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2))
-
-
-def _escape(hole: Floats) -> Floats:
-    """Fill a hole with the reflection of what borders it, which keeps that texture sharp."""
-    inside = (hole > 0.5).astype(np.uint8)
-    if inside.all():
-        return np.zeros_like(PIXELS)
-    _, labels = cv2.distanceTransformWithLabels(
-        inside, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    flow = cv2.GaussianBlur(_reflections(inside, labels), (7, 7), 1.5)
-    return cv2.copyTo(flow, inside, np.zeros_like(flow))
-
-
-@njit(nogil=True, cache=True)
-def _reflections(inside: Pixels, labels: Indices) -> Floats:
-    """To the nearest pixel outside (`labels` counts from 1), and as far again if that is too."""
-    outside = np.flatnonzero(inside == 0)
-    flow = np.zeros((GRID, GRID, 2), np.float32)
-    for y in range(GRID):
-        for x in range(GRID):
-            if inside[y, x]:
-                row, column = divmod(outside[labels[y, x] - 1], GRID)
-                reach = 1 + min(DEEPEST_REFLECTION / np.sqrt((row - y) ** 2 + (column - x) ** 2), 1)
-                top = min(max(round(y + (row - y) * reach), 0), GRID - 1)
-                left = min(max(round(x + (column - x) * reach), 0), GRID - 1)
-                reach = 1 if inside[top, left] else reach
-                flow[y, x, 0], flow[y, x, 1] = (column - x) * reach, (row - y) * reach
-    return flow
