@@ -50,8 +50,7 @@ class Proxy:
         outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
         posed = _pose_shell(self.head, shell, target.pose)
         # A neck that is wider than the person's would end in the air above their shoulders.
-        rooted = ramp(head_model().rigidity, 1, 0.3) * self.turned(target)
-        posed[:, 0] += rooted * sample(self.inward, posed)[:, 0]
+        posed[:, 0] += _neck() * self.turned(target) * sample(self.inward, posed)[:, 0]
         return posed
 
 
@@ -88,7 +87,8 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
     seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
-    inward = escape(ramp(cv2.blur(person, (3, 3)), 0.95, 0.85), deepest=1)
+    # The margin is wide only up and down, since an ear seen from the front is a thin upright band.
+    inward = escape(cv2.blur(ramp(person, 0.4, 0.9), (1, 5)) < 0.96, deepest=1)
     return Proxy(head, shell, at_rest, seen, texture, face_cover, person, inward)
 
 
@@ -103,6 +103,15 @@ def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
     x, y, z = axis
     across = points @ np.array([[0, z, -y], [-z, 0, x], [y, -x, 0]])
     return head.place(along + (points - along) * np.cos(angles) + across * np.sin(angles))
+
+
+@cache
+def _neck() -> Floats:
+    """V: rises to 1 from behind the jaw to the shoulders."""
+    model = head_model()
+    behind_jaw = ramp(model.mean[:, 1], 0.5, 5) * ramp(model.mean[:, 2], -2.5, 1)
+    behind_jaw[:MESH_POINTS] = 0
+    return np.maximum(ramp(model.rigidity, 1, 0.3), behind_jaw)
 
 
 @cache

@@ -1,13 +1,16 @@
 """Stand-ins for the pixels of a hole."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from faceturn.arrays import Floats, Indices, Pixels
 
 
-def escape(hole: Floats, deepest: int = 9) -> Floats:
+def escape(hole: NDArray[Any], deepest: int = 9) -> Floats:
     """x, y moves that fill a hole by reflecting up to `deepest` pixels, which keeps them sharp."""
     inside = (hole > 0.5).astype(np.uint8)
     if inside.all():
