@@ -20,6 +20,7 @@ from timing import Rate, answered, median_ms, rate
 from tools import FACETURN, Call, chosen_parts, free_port, megabytes, print_table, replica, running
 
 from faceturn.process import tune_process
+from faceturn.runtime.cores import usable_cores
 from faceturn.settings import EngineSettings
 
 OPERATIONS = {"reenact": 2, "frontalize": 1, "interpolate": 2, "analyze": 1}
@@ -39,6 +40,7 @@ TARGETS: list[tuple[str, tuple[str, ...], str, float]] = [
     ("64 clients / the floor, a second", ("ours 64", "floor"), "at least", 0.7),
     ("8 clients / LitServe, a second", ("ours 8", "litserve 8"), "at least", 1),
     ("64 clients / LitServe, a second", ("ours 64", "litserve 64"), "at least", 1),
+    ("The same, with a worker for each core", ("workers 64", "litserve 64"), "at least", 1),
     ("`augment` / 8 clients, a second", ("augment", "ours 8"), "at least", 1),
     ("Start to ready, s", ("ready",), "at most", 3),
     ("`faceturn --help`, s", ("help",), "at most", 0.3),
@@ -141,12 +143,17 @@ def throughput(figures: Figures) -> None:
 
 
 def baselines(figures: Figures) -> None:
-    """FAN, the ONNX Runtime floor, LitServe, and the paper presets in eager PyTorch"""
+    """FAN, the ONNX Runtime floor, LitServe beside our own workers, and eager PyTorch"""
     figures |= {name: float(output_of(*BASELINES, name)) for name in ("fan", "floor")}
     with baseline("litserve") as port:
         found = rates(port, calls("reenact", "512 px"), 4)
     figures |= {f"litserve {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
     rows = [("Faceturn's engine behind LitServe, `/reenact`", *found)]
+    with replica(port := free_port(), f"--workers={usable_cores()}"):
+        rate(port, calls("reenact", "512 px"), 8, 3)  # One worker's /readyz does not speak for all.
+        found = rates(port, calls("reenact", "512 px"), 4)
+    figures |= {f"workers {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
+    rows.append(("`faceturn serve` with a worker for each core, `/reenact`", *found))
     with baseline("paper") as port:
         for operation, preset in (("reenact", "pfa-paper"), ("frontalize", "dgpr-paper")):
             some = calls(operation, "512 px")

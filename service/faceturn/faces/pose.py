@@ -1,6 +1,7 @@
 """Head pose as angles and as a rotation."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -23,8 +24,7 @@ class Pose:
 
     def matrix(self) -> Floats:
         """Rotate head axes into picture axes: x right, y down, z away from the camera."""
-        nod, turn, roll = np.diag(np.radians([-self.pitch, -self.yaw, self.roll]))
-        return rotation_about(roll) @ rotation_about(turn) @ rotation_about(nod)
+        return _matrix(float(self.yaw), float(self.pitch), float(self.roll)).copy()
 
     @classmethod
     def from_matrix(cls, matrix: Floats) -> "Pose":
@@ -61,6 +61,13 @@ class Pose:
         first, second = np.radians([self.pitch, other.pitch])
         across = np.cos(np.radians(self.yaw - other.yaw)) * np.cos(first) * np.cos(second)
         return float(np.degrees(np.arccos(min(across + np.sin(first) * np.sin(second), 1))))
+
+
+@lru_cache(maxsize=64)
+def _matrix(yaw: float, pitch: float, roll: float) -> Floats:
+    """Drawing one face asks for the same few rotations dozens of times."""
+    nod, turn, lean = np.diag(np.radians([-pitch, -yaw, roll]))
+    return rotation_about(lean) @ rotation_about(turn) @ rotation_about(nod)
 
 
 def rotation_about(vector: Floats) -> Floats:
