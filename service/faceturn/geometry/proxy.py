@@ -61,7 +61,7 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     rest = (head.face - bald[:MESH_POINTS]).astype(np.float32)
     bald = np.vstack([head.face, bald[MESH_POINTS:] + model.spread @ rest])
     bald_at_rest = _pose_shell(head, bald, head.pose)
-    on_face = np.maximum(model.ear, (model.hair < 0.15) * (model.rigidity > 0.97))
+    on_face = np.maximum(model.ear, (model.hair < 0.15) * (model.rigidity > 0.8))
     values = np.column_stack([on_face, np.arange(len(bald)) < MESH_POINTS])
     (face_cover, mesh), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
     face_cover = (face_cover > 0.5).astype(np.float32)
@@ -87,9 +87,14 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
     seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
+    return Proxy(head, shell, at_rest, seen, texture, face_cover, person, _inward(person))
+
+
+def _inward(person: Floats) -> Floats:
     # The margin is wide only up and down, since an ear seen from the front is a thin upright band.
-    inward = escape(cv2.blur(ramp(person, 0.4, 0.9), (1, 5)) < 0.96, deepest=1)
-    return Proxy(head, shell, at_rest, seen, texture, face_cover, person, inward)
+    moves = escape(cv2.blur(ramp(person, 0.4, 0.9), (1, 5)) < 0.96, deepest=1)
+    # A head that lies far outside its matte is more likely right than the matte is.
+    return moves * cv2.merge([ramp(cv2.magnitude(*cv2.split(moves)), 12, 7)] * 2)
 
 
 def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:

@@ -41,7 +41,7 @@ class Scene:
         body = cv2.GaussianBlur(_grown(person, 4), (5, 5), 0.9)
         # A profile's chin and nose reach further past the mesh than a frontal face's cheeks do.
         face = _grown(
-            proxy.face_cover, 1 + round(2 * float(ramp(abs(proxy.head.pose.yaw), 30, 70)))
+            proxy.face_cover, 1 + round(2 * float(ramp(abs(proxy.head.pose.yaw), 10, 45)))
         )
         return cls(body, escape(face), escape(hole))
 
