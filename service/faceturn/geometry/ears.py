@@ -40,9 +40,9 @@ class Ears:
             rows = head.project(rows)
             inner, outer = (np.cumprod(sample(m, rows) > 0.5, 1).sum(1) for m in (face, person))
             # Low down, what lies beside the face is a collar.
-            band = np.clip((outer - inner) / 8 - 0.15, 0, WIDEST_FLAP * ramp(LEVELS, 6, 1))
+            band = np.clip((outer - inner) / 8 - 0.05, 0, WIDEST_FLAP * ramp(LEVELS, 6, 1))
             # Vertices lie further apart than the levels, and must not reach past the ear's ends.
-            band = np.minimum(band, np.convolve(band, [0.3, 0.4, 0.3], "same")) * 0.92
+            band = np.minimum(band, np.convolve(band, [0.3, 0.4, 0.3], "same"))
             mine = x * side > 0
             edge = np.interp(shell[mine, 1], LEVELS, STEPS[0] + inner / 8 - 0.2)
             back = np.clip((shell[mine, 2] - FACE_EDGE) / FLAP_DEPTH, 0, 1)

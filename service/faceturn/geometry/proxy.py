@@ -20,6 +20,7 @@ from faceturn.geometry.reflection import escape
 from faceturn.geometry.retarget import Target
 
 GRID = 128  # the side of the maps that geometry and generators work on
+MARGIN = 1.3  # how many of its pixels inside the matte `Proxy.inward` leads
 NOSE = np.array([0.0, -1.0, -10.0])
 
 
@@ -50,7 +51,8 @@ class Proxy:
         outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
         posed = _pose_shell(self.head, shell, target.pose)
         # A neck that is wider than the person's would end in the air above their shoulders.
-        posed[:, 0] += _neck() * self.turned(target) * sample(self.inward, posed)[:, 0]
+        pull = sample(self.inward, posed)[:, 0]
+        posed[:, 0] += _neck() * self.turned(target) * (pull - np.clip(pull, -MARGIN, MARGIN))
         return posed
 
 
@@ -61,7 +63,9 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     rest = (head.face - bald[:MESH_POINTS]).astype(np.float32)
     bald = np.vstack([head.face, bald[MESH_POINTS:] + model.spread @ rest])
     bald_at_rest = _pose_shell(head, bald, head.pose)
-    on_face = np.maximum(model.ear, (model.hair < 0.15) * (model.rigidity > 0.8))
+    # A turned head shows the underside of its chin, which must leave with the face.
+    moving = model.rigidity > 0.97 - 0.17 * ramp(abs(head.pose.yaw), 15, 35)
+    on_face = np.maximum(model.ear, (model.hair < 0.15) * moving)
     values = np.column_stack([on_face, np.arange(len(bald)) < MESH_POINTS])
     (face_cover, mesh), _ = rasterise(bald_at_rest, model.triangles, values, GRID)
     face_cover = (face_cover > 0.5).astype(np.float32)

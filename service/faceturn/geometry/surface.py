@@ -90,7 +90,7 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     leaving = ramp(head.pose.turn_to(target.pose), 10, 40)
     mirrored = np.maximum(mirrored, far * leaving * ramp(abs(head.pose.yaw), 55, 75))
     # At the crown the shell gives way to the surround, which has the hair's real outline.
-    crown = model.hair * ramp(model.mean[:, 1], -3.5, -6.5)
+    crown = model.hair * ramp(model.mean[:, 1], -5.5, -8)
     cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
 
     values = np.zeros((len(copies), SURFACE_CHANNELS), np.float32)

@@ -9,7 +9,6 @@ from torch.nn import functional as F
 
 from faceturn.geometry.drawing import sketch
 from faceturn.geometry.guide import CANVAS
-from faceturn.runtime.bundle import PoseRange
 from faceturn.systems.dgpr import YAWS, pose_code
 from faceturn_training.data.lessons import Lesson, Lessons
 from faceturn_training.data.stream import Arrays, Batch, Course, half
@@ -98,7 +97,7 @@ class DgprRecipe(GuidedRecipe):
         }
 
     def manifest(self) -> dict[str, Any]:
-        return {"system": "dgpr", "pose_range": PoseRange(turn=self.settings.widest + 10)}
+        return {"system": "dgpr", "pose_range": self.pose_range()}
 
     def _draw(
         self, generators: nn.ModuleDict, batch: Batch

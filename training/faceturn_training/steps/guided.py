@@ -17,6 +17,7 @@ from faceturn.geometry.guide import MAP_CHANNELS
 from faceturn.geometry.proxy import GRID
 from faceturn.geometry.surface import COVER, OPENING, SEEN, SURFACE_CHANNELS, UNKNOWN
 from faceturn.geometry.surround import BODY, SUPPORT
+from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.lessons import Lessons
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Batch, Course, stream
@@ -129,6 +130,10 @@ class GuidedRecipe(Recipe):
             blocks.append(torch.cat([guide[0], from_bytes(batch["warp"]), made, truth], 2))
         grid = torch.cat(blocks).permute(2, 0, 3, 1).flatten(1, 2)
         return (grid.clamp(0, 1) * 255).byte().cpu().numpy()
+
+    def pose_range(self) -> PoseRange:
+        """Pairs thin out past `widest`, and do not stop there."""
+        return PoseRange(turn=self.settings.widest + 10)
 
     def autocast(self) -> torch.autocast:
         enabled = self.settings.bfloat16 or self.device.type == "cuda"

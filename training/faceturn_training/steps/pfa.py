@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 
 from faceturn.geometry.drawing import landmark_drawing
-from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.lessons import Lesson, Lessons
 from faceturn_training.data.stream import Arrays, Batch, Course
 from faceturn_training.losses import terms
@@ -89,7 +88,7 @@ class PfaRecipe(GuidedRecipe):
         }
 
     def manifest(self) -> dict[str, Any]:
-        return {"system": "pfa", "pose_range": PoseRange(turn=self.settings.widest)}
+        return {"system": "pfa", "pose_range": self.pose_range()}
 
 
 def _drawing(lesson: Lesson) -> Arrays:
