@@ -38,6 +38,15 @@ def lost_contrast(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     return F.relu(real - made).mean()
 
 
+def streaks(made: Tensor, mask: Tensor) -> Tensor:
+    """How much more a picture changes down than across, as one that is stretched sideways does."""
+    weights = F.interpolate(mask, made.shape[2:])
+    steps = (made.diff(dim=2, prepend=made[:, :, :1]), made.diff(dim=3, prepend=made[..., :1]))
+    down, across = (F.avg_pool2d(step.abs() * weights, made.shape[-1] // 32) for step in steps)
+    # Detached, or noise would do as well as smoothing.
+    return F.relu(down - 1.3 * across.detach()).mean()
+
+
 def tint(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     """L1 of the difference in colour alone. The recogniser is content with blotches of it."""
     difference = made - real

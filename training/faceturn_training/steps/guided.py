@@ -15,7 +15,15 @@ from faceturn.arrays import Pixels
 from faceturn.geometry.blend import GAIN, LAYERS, VOTES
 from faceturn.geometry.guide import MAP_CHANNELS
 from faceturn.geometry.proxy import GRID
-from faceturn.geometry.surface import COVER, OPENING, SEEN, SURFACE_CHANNELS, UNKNOWN
+from faceturn.geometry.surface import (
+    COVER,
+    LACKING,
+    OPENING,
+    PLACE,
+    SEEN,
+    SURFACE_CHANNELS,
+    UNKNOWN,
+)
 from faceturn.geometry.surround import BODY, SUPPORT
 from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.lessons import Lessons
@@ -62,6 +70,7 @@ class Settings:
     adversarial: float = 0.3
     detail: float = 8.0
     contrast: float = 25.0
+    streaks: float = 20.0
     tint: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
@@ -164,6 +173,9 @@ class GuidedRecipe(Recipe):
             held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
             # Judged on the outline too, contrast would be made by drawing a line around the head.
             inside = -F.max_pool2d(-cover, 7, 1, 3) * sight
+            sides = (maps[:, PLACE.start, None] * 5 + 1.6).clamp(0, 1)
+            stretched = cover * sides * (2 * maps[:, LACKING, None]).clamp(max=1) * sight
+            inside = inside * (1 - stretched * (1 - trust))
             known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
             paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
@@ -197,6 +209,7 @@ class GuidedRecipe(Recipe):
             "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
             "detail": weights.detail * terms.masked_mean((fine - high_pass(warp)).abs(), shown),
             "contrast": weights.contrast * terms.lost_contrast(fine, high_pass(known), inside),
+            "streaks": weights.streaks * terms.streaks(made, stretched),
             "tint": weights.tint * terms.tint(made, known, cover * sight),
             "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
             "restraint": weights.restraint
