@@ -112,3 +112,7 @@ class Timeout(RequestError):
     """The work took longer than the service allows."""
 
     status, code = 504, "timeout"
+
+
+SERVICE_ERRORS = (RequestError, *RequestError.__subclasses__())
+"""What the service may answer. Subclasses made elsewhere are not among them."""

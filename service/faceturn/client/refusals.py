@@ -6,11 +6,11 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from faceturn.errors import FaceturnError, Overloaded, RequestError
+from faceturn.errors import SERVICE_ERRORS, FaceturnError, Overloaded, RequestError
 
 _BUSY = (429, 503)
 _LONGEST_WAIT = 60.0
-_BY_CODE = {error.code: error for error in RequestError.__subclasses__()}
+_BY_CODE = {error.code: error for error in SERVICE_ERRORS}
 
 
 class ServiceError(FaceturnError):

@@ -62,14 +62,10 @@ def describe_form(
 
 
 def describe_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    kinds: list[type[errors.RequestError]] = [
-        errors.RequestError,
-        *errors.RequestError.__subclasses__(),
-    ]
     schema = TypeAdapter(problems.Problem).json_schema()
 
     def describe(status: int) -> dict[str, Any]:
-        own = [kind for kind in kinds if kind.status == status]
+        own = [kind for kind in errors.SERVICE_ERRORS if kind.status == status]
         example = problems.problem(own[0](own[0].__doc__ or ""), "3f2a9c")
         return {
             "description": "\n\n".join(f"`{kind.code}`: {kind.__doc__}" for kind in own),

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from faceturn.errors import MethodNotAllowed, NotFound, RequestError
+from faceturn.errors import SERVICE_ERRORS, MethodNotAllowed, NotFound
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_an_mp4_is_offered_as_a_download_and_plays(page, execute):
 
 def test_every_field_is_described_and_every_error_listed(client):
     paths = client.get("/openapi.json").json()["paths"]
-    kinds = {RequestError, *RequestError.__subclasses__()} - {NotFound, MethodNotAllowed}
+    kinds = set(SERVICE_ERRORS) - {NotFound, MethodNotAllowed}
     for route in ("/reenact", "/interpolate", "/frontalize", "/analyze"):
         operation = paths[route]["post"]
         fields = operation["requestBody"]["content"]["multipart/form-data"]["schema"]["properties"]

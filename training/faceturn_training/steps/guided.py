@@ -70,7 +70,7 @@ class Settings:
     adversarial: float = 0.3
     detail: float = 8.0
     contrast: float = 25.0
-    streaks: float = 20.0
+    streaks: float = 150.0
     tint: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
