@@ -22,6 +22,7 @@ NEAR_SIZE, FAR_SIZE = 128, 192
 _CANDIDATE, _CONFIRMED, _CERTAIN = 0.35, 0.65, 0.85
 _SMALLEST_TILE = 1024
 _LARGEST_IN_TILE = 0.25
+_SMALLEST_NEAR = 0.16  # of the photo's side: down to here the near detector finds as many
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ class Detector:
         side = float(max(height, width))
         whole = [Window(width / 2, height / 2, side)]
         yield math.inf, partial(look, self._near, NEAR_SIZE, pixels, whole)
-        yield side * _LARGEST_IN_TILE, partial(look, self._far, FAR_SIZE, pixels, whole)
+        yield side * _SMALLEST_NEAR, partial(look, self._far, FAR_SIZE, pixels, whole)
         while side > _SMALLEST_TILE:
             side /= 2.5
             tiles = [
