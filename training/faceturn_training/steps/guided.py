@@ -70,7 +70,7 @@ class Settings:
     adversarial: float = 0.3
     detail: float = 8.0
     contrast: float = 25.0
-    streaks: float = 150.0
+    streaks: float = 200.0
     tint: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
@@ -174,25 +174,28 @@ class GuidedRecipe(Recipe):
             # Judged on the outline too, contrast would be made by drawing a line around the head.
             inside = -F.max_pool2d(-cover, 7, 1, 3) * sight
             sides = (maps[:, PLACE.start, None] * 5 + 1.6).clamp(0, 1)
-            stretched = cover * sides * (2 * maps[:, LACKING, None]).clamp(max=1) * sight
-            inside = inside * (1 - stretched * (1 - trust))
+            stretched = inside * sides * (2 * maps[:, LACKING, None]).clamp(max=1) * (1 - trust)
+            inside = inside * (1 - stretched)
             known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
             paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
             shift = torch.randn(len(real), 1, 2, device=real.device) * 1.5
             real_chips = chips(real, zoom * (batch["real_landmarks"] + shift))
             has_truth = trust.amax((1, 2, 3))
-        made_chips = chips(made, zoom * (batch["landmarks"] + shift))
+            open_to_change = enlarge(torch.maximum(cover, trust), real.shape[-1])
+        # The loss networks see far, and would have marks drawn wherever no truth forbids it.
+        guarded = torch.lerp(made.detach(), made, open_to_change)
+        made_chips = chips(guarded, zoom * (batch["landmarks"] + shift))
 
         with self.autocast():
             with torch.no_grad():
                 real_maps = self._features(real)
                 real_identity, real_parts = self._recogniser(real_chips)
-            made_maps = self._features(made)
+            made_maps = self._features(guarded)
             made_identity, made_parts = self._recogniser(made_chips)
             verdict = Verdict([torch.zeros_like(sight)], None)
             if weights.adversarial:
-                verdict = self.critics["face"](made, made_maps[JUDGED_MAPS])
+                verdict = self.critics["face"](guarded, made_maps[JUDGED_MAPS])
 
         likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
         chip_mask = (has_truth * sight.flatten())[:, None, None, None]
