@@ -21,7 +21,7 @@ from faceturn.geometry.proxy import GRID
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.retarget import Target, frontal, retarget
 from faceturn.geometry.surface import COVER
-from faceturn.geometry.surround import PIXELS
+from faceturn.geometry.surround import BODY, PIXELS
 from faceturn_training.data.augment import Backgrounds, Camera, Cutout, View, framed, shaken
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
@@ -95,7 +95,10 @@ class Lessons:
         # Sitters often turn their whole body, and the result's torso must stay where it is.
         below = (PIXELS[..., 1] * 2 - source.head.origin[1]) / source.head.scale
         on_head = cv2.blur(guide.canvas[COVER, ::2, ::2], (5, 5))
-        trust = np.maximum(ramp(below, 8, 4), on_head) * known
+        # A ponytail goes behind the head too. Asked to remove one, a generator leaves its ghost.
+        loose = guide.surround[BODY] * (1 - on_head)
+        loose = cv2.dilate(cv2.erode(loose, np.ones((9, 9))), np.ones((15, 15)))
+        trust = np.maximum(ramp(below, 8, 4) * (1 - loose), on_head) * known
         return Lesson(source, target, guide, real, trust)
 
     def turn_back(self, rng: Generator) -> Lesson:

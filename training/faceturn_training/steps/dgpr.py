@@ -38,6 +38,7 @@ class DgprPreset(Settings):
     paint: float = 5.0
     contrast: float = 12.0
     streaks: float = 100.0
+    anchor: float = 3.0
 
     def build(self, device: torch.device, training: bool) -> "DgprRecipe":
         # G_t has the name of PFA-GAN's G, so that either system can start from the other's U-Net.

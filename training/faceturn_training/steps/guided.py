@@ -176,6 +176,9 @@ class GuidedRecipe(Recipe):
             sides = (maps[:, PLACE.start, None] * 5 + 1.6).clamp(0, 1)
             stretched = inside * sides * (2 * maps[:, LACKING, None]).clamp(max=1) * (1 - trust)
             inside = inside * (1 - stretched)
+            # Where the head gives way in front of long hair, the background must not show through.
+            loose = -F.max_pool2d(-surround[:, BODY, None] * (1 - cover), 9, 1, 4)
+            backed = F.max_pool2d(loose, 21, 1, 10) * (surround[:, BODY, None] > 0.9) * sight
             known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
             paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
@@ -220,9 +223,11 @@ class GuidedRecipe(Recipe):
                 terms.masked_mean(
                     redrawn, (0.004 + 0.06 * shown) * sight * (1 - maps[:, UNKNOWN, None])
                 )
+                + 6 * terms.masked_mean(blended.shares[:, LAYERS - 1, None], backed)
                 + 100 * terms.masked_mean(nudges[:, :2].square(), shown)
                 + 400 * terms.smoothing(nudges)
                 + 2 * terms.smoothing(gains)
+                + 0.05 * terms.smoothing(fields[:, VOTES + 2 : VOTES + LAYERS].log())
                 + 10 * F.relu((paint - 0.5).abs() - 0.5).square().mean()
             ),
         }
