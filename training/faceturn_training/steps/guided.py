@@ -15,16 +15,7 @@ from faceturn.arrays import Pixels
 from faceturn.geometry.blend import GAIN, LAYERS, VOTES
 from faceturn.geometry.guide import MAP_CHANNELS
 from faceturn.geometry.proxy import GRID
-from faceturn.geometry.surface import (
-    COVER,
-    LACKING,
-    OPENING,
-    PLACE,
-    SEEN,
-    SURFACE_CHANNELS,
-    UNKNOWN,
-)
-from faceturn.geometry.surround import BODY, SUPPORT
+from faceturn.geometry.surface import COVER, SURFACE_CHANNELS
 from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.lessons import Lessons
 from faceturn_training.data.prepared import Prepared
@@ -32,6 +23,7 @@ from faceturn_training.data.stream import Batch, Course, stream
 from faceturn_training.losses import terms
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
+from faceturn_training.losses.regions import Regions
 from faceturn_training.networks.blocks import from_bytes
 from faceturn_training.networks.critics import Critic, Verdict, high_pass
 from faceturn_training.networks.layers import blend, enlarge
@@ -155,37 +147,18 @@ class GuidedRecipe(Recipe):
         if weights.coarse:
             source, real, warp, paint = (F.avg_pool2d(x, 2) for x in (guide[0], real, warp, paint))
             guide, zoom = (source, maps, guide[2]), 0.5
-        surround = maps[:, SURFACE_CHANNELS:]
-        cover, support = maps[:, COVER, None], surround[:, SUPPORT, None]
         blended = blend(*guide, fields, paint)
         made = torch.lerp(paint, blended.picture, sight)
         with torch.no_grad():
-            person = torch.maximum(cover, surround[:, BODY, None] * 0.6)
-            around = F.max_pool2d(person, 9, 1, 4) * 0.7 + 0.3
-            inner = F.max_pool2d(maps[:, OPENING, None].abs(), 5, 1, 2)
-            judged = torch.lerp(0.2 * cover, support * around * (1 + 2 * inner), sight)
             trust = batch["trust"].float()
-            trusted = judged * trust
-            # The source's own pixels are right wherever it saw the head well, and far from it.
-            shown = cover * (maps[:, SEEN, None] * 2.5 - 1.25).clamp(0, 1)
-            shown = -F.max_pool2d(-shown * (1 - maps[:, UNKNOWN, None]), 5, 1, 2) * sight
-            clear = 1 - F.max_pool2d(cover, 13, 1, 6)
-            held = (1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight
-            # Judged on the outline too, contrast would be made by drawing a line around the head.
-            inside = -F.max_pool2d(-cover, 7, 1, 3) * sight
-            sides = (maps[:, PLACE.start, None] * 5 + 1.6).clamp(0, 1)
-            stretched = inside * sides * (2 * maps[:, LACKING, None]).clamp(max=1) * (1 - trust)
-            inside = inside * (1 - stretched)
-            # Where the head gives way in front of long hair, the background must not show through.
-            loose = -F.max_pool2d(-surround[:, BODY, None] * (1 - cover), 9, 1, 4)
-            backed = F.max_pool2d(loose, 21, 1, 10) * (surround[:, BODY, None] > 0.9) * sight
+            where = Regions.of(maps, trust, sight)
+            trusted = where.judged * trust
             known = torch.lerp(warp, real, enlarge(trust, real.shape[-1]))
-            paintable = torch.maximum(trust * cover, shown) * (1 + 3 * inner)
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
             shift = torch.randn(len(real), 1, 2, device=real.device) * 1.5
             real_chips = chips(real, zoom * (batch["real_landmarks"] + shift))
             has_truth = trust.amax((1, 2, 3))
-            open_to_change = enlarge(torch.maximum(cover, trust), real.shape[-1])
+            open_to_change = enlarge(torch.maximum(maps[:, COVER, None], trust), real.shape[-1])
         # The loss networks see far, and would have marks drawn wherever no truth forbids it.
         guarded = torch.lerp(made.detach(), made, open_to_change)
         made_chips = chips(guarded, zoom * (batch["landmarks"] + shift))
@@ -202,38 +175,30 @@ class GuidedRecipe(Recipe):
 
         likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
         chip_mask = (has_truth * sight.flatten())[:, None, None, None]
-        nudges, gains = fields[:, :VOTES], fields[:, GAIN:].log()
-        redrawn, fine = blended.shares[:, LAYERS, None], high_pass(made)
+        fine = high_pass(made)
         losses = {
             "content": weights.content * terms.content(made_maps, real_maps, trusted),
             "parts": weights.content
             * 0.3
             * terms.content(made_parts[:3], real_parts[:3], chip_mask),
             "pixel": weights.pixel * terms.multi_scale_pixel(made, real, trusted),
-            "paint": weights.paint * terms.masked_mean((paint - known).abs(), paintable),
+            "paint": weights.paint * terms.masked_mean((paint - known).abs(), where.paintable),
             "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
-            "adversarial": weights.adversarial * terms.adversarial(verdict.scores, judged),
-            "detail": weights.detail * terms.masked_mean((fine - high_pass(warp)).abs(), shown),
-            "contrast": weights.contrast * terms.lost_contrast(fine, high_pass(known), inside),
-            "streaks": weights.streaks * terms.streaks(made, stretched),
-            "tint": weights.tint * terms.tint(made, known, cover * sight),
-            "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, held),
-            "restraint": weights.restraint
-            * (
-                terms.masked_mean(
-                    redrawn, (0.004 + 0.06 * shown) * sight * (1 - maps[:, UNKNOWN, None])
-                )
-                + 6 * terms.masked_mean(blended.shares[:, LAYERS - 1, None], backed)
-                + 100 * terms.masked_mean(nudges[:, :2].square(), shown)
-                + 400 * terms.smoothing(nudges)
-                + 2 * terms.smoothing(gains)
-                + 0.05 * terms.smoothing(fields[:, VOTES + 2 : VOTES + LAYERS].log())
-                + 10 * F.relu((paint - 0.5).abs() - 0.5).square().mean()
-            ),
+            "adversarial": weights.adversarial * terms.adversarial(verdict.scores, where.judged),
+            "detail": weights.detail
+            * terms.masked_mean((fine - high_pass(warp)).abs(), where.shown),
+            "contrast": weights.contrast
+            * terms.lost_contrast(fine, high_pass(known), where.textured),
+            "streaks": weights.streaks * terms.streaks(made, where.stretched),
+            "tint": weights.tint * terms.tint(made, known, where.head),
+            "anchor": weights.anchor * terms.multi_scale_pixel(made, warp, where.held),
+            "restraint": weights.restraint * _restraint(fields, paint, blended.shares, where),
         }
         pairs = zip(real_maps[JUDGED_MAPS], made_maps[JUDGED_MAPS], strict=True)
         features = [torch.cat([a, b.detach()]) for a, b in pairs]
-        return Judged(losses, verdict.pose, torch.cat([real, made.detach()]), features, judged)
+        return Judged(
+            losses, verdict.pose, torch.cat([real, made.detach()]), features, where.judged
+        )
 
     def critic_loss(
         self, name: str, pictures: Tensor, features: list[Tensor], mask: Tensor
@@ -265,6 +230,19 @@ class GuidedRecipe(Recipe):
 
     def _placed(self, module: Module) -> Module:
         return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _restraint(fields: Tensor, paint: Tensor, shares: Tensor, where: Regions) -> Tensor:
+    nudges, votes_behind = fields[:, :VOTES], fields[:, VOTES + 2 : VOTES + LAYERS]
+    return (
+        terms.masked_mean(shares[:, LAYERS, None], where.unpainted)
+        + 6 * terms.masked_mean(shares[:, LAYERS - 1, None], where.backed)
+        + 100 * terms.masked_mean(nudges[:, :2].square(), where.shown)
+        + 400 * terms.smoothing(nudges)
+        + 2 * terms.smoothing(fields[:, GAIN:].log())
+        + 0.05 * terms.smoothing(votes_behind.log())
+        + 10 * F.relu((paint - 0.5).abs() - 0.5).square().mean()
+    )
 
 
 def _is_hidden_matrix(parameter: Tensor) -> bool:

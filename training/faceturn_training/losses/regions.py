@@ -1,0 +1,68 @@
+"""Where in a guided generator's picture each loss applies."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from faceturn.geometry.surface import (
+    COVER,
+    LACKING,
+    OPENING,
+    PLACE,
+    SEEN,
+    SURFACE_CHANNELS,
+    UNKNOWN,
+)
+from faceturn.geometry.surround import BODY, SUPPORT
+
+
+@dataclass(frozen=True)
+class Regions:
+    """Weights, each N x 1 x GRID x GRID."""
+
+    head: Tensor
+    judged: Tensor  # what may change, the person most, and eyes and mouth most of all
+    shown: Tensor  # where the source saw the head well, so that its own pixels are right
+    held: Tensor  # where there is no truth, and the warp is the best guess
+    stretched: Tensor  # the head's side, where neither the source nor a truth shows it
+    textured: Tensor  # the rest of the head, short of its outline
+    paintable: Tensor  # where it is known what paint should look like
+    unpainted: Tensor  # where paint is not needed
+    backed: Tensor  # on and beside long hair or the torso, where no background may show through
+
+    @classmethod
+    def of(cls, maps: Tensor, trust: Tensor, sight: Tensor) -> "Regions":
+        """From a batch's guides, where it has a truth, and which of it was drawn with sight."""
+        surface, surround = maps[:, :SURFACE_CHANNELS, None], maps[:, SURFACE_CHANNELS:, None]
+        cover, body, known = surface[:, COVER], surround[:, BODY], 1 - surface[:, UNKNOWN]
+        around = _grown(torch.maximum(cover, body * 0.6), 4) * 0.7 + 0.3
+        inner = _grown(surface[:, OPENING].abs(), 2)
+        shown = _shrunk(cover * (surface[:, SEEN] * 2.5 - 1.25).clamp(0, 1) * known, 2) * sight
+        clear = 1 - _grown(cover, 6)
+        # Judged on the outline too, contrast would be made by drawing a line around the head.
+        inside = _shrunk(cover, 3) * sight
+        sides = (surface[:, PLACE.start] * 5 + 1.6).clamp(0, 1)
+        stretched = inside * sides * (2 * surface[:, LACKING]).clamp(max=1) * (1 - trust)
+        return cls(
+            head=cover * sight,
+            judged=torch.lerp(0.2 * cover, surround[:, SUPPORT] * around * (1 + 2 * inner), sight),
+            shown=shown,
+            held=(1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight,
+            stretched=stretched,
+            textured=inside * (1 - stretched),
+            paintable=torch.maximum(trust * cover, shown) * (1 + 3 * inner),
+            unpainted=(0.004 + 0.06 * shown) * sight * known,
+            backed=_grown(_shrunk(body * (1 - cover), 4), 10) * (body > 0.9) * sight,
+        )
+
+
+def _grown(mask: Tensor, radius: int) -> Tensor:
+    window = 2 * radius + 1
+    across = F.max_pool2d(mask, (1, window), 1, (0, radius))
+    return F.max_pool2d(across, (window, 1), 1, (radius, 0))
+
+
+def _shrunk(mask: Tensor, radius: int) -> Tensor:
+    return -_grown(-mask, radius)
