@@ -36,11 +36,11 @@ def gallery(engine: Engine, source: Path, driver: Path) -> dict[str, Picture]:
 
 
 def limits(engine: Engine, source: Path, driver: Path) -> dict[str, Picture]:
-    profile = engine.frontalize(source, yaw=75)
+    profile = engine.frontalize(source, yaw=60)
     return {
         "yaw=45": engine.reenact(source, yaw=45),
         "pitch=-35": engine.reenact(source, pitch=-35),
-        "/frontalize yaw=75": profile,
+        "/frontalize yaw=60": profile,
         "That, frontalized again": engine.frontalize(profile.pixels),
         "The other's expression": engine.reenact(source, driver, transfer="expression"),
     }
