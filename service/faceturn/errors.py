@@ -114,5 +114,5 @@ class Timeout(RequestError):
     status, code = 504, "timeout"
 
 
-SERVICE_ERRORS = (RequestError, *RequestError.__subclasses__())
+SERVICE_ERRORS: list[type[RequestError]] = [RequestError, *RequestError.__subclasses__()]
 """What the service may answer. Subclasses made elsewhere are not among them."""

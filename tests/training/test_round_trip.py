@@ -1,6 +1,18 @@
 """From photos to a served model, for each system."""
 
+from pathlib import Path
+
+import cv2
+import numpy as np
 import pytest
+import torch
+
+from faceturn.geometry.drawing import landmark_drawing
+from faceturn.geometry.retarget import retarget
+from faceturn_training.checkpoint import Checkpoint
+from faceturn_training.data.augment import framed
+from faceturn_training.data.prepared import Prepared
+from faceturn_training.steps.pfa import PfaPreset
 
 ROUTES = {"pfa": "/reenact", "dgpr": "/frontalize"}
 
@@ -32,3 +44,20 @@ def test_a_model_trained_here_turns_a_face(own_server, astronaut_jpeg, preset):
         yaws.append(faces[0]["yaw"])
 
     assert yaws == pytest.approx([-15, 15], abs=7)
+
+
+def test_the_shipped_codes_tell_poses_and_people_apart(prepared):
+    networks = PfaPreset().build(torch.device("cpu"), training=False).generators
+    Checkpoint.read(Path("pfa")).load("average", networks)
+    data = Prepared.open(prepared)
+    views = [framed(data[list(data.people).index(name)], False, 0) for name in set(data.people)]
+    photos = np.stack([cv2.resize(view.pixels, (128, 128)) for view in views])
+    targets = [retarget(views[0].head, None, yaw=yaw) for yaw in (-40, 40)]
+    drawings = np.stack([landmark_drawing(target) for target in targets])
+
+    with torch.no_grad():
+        one, other = networks["identity_encoder"](torch.from_numpy(photos))
+        left, right = networks["pose_encoder"](torch.from_numpy(drawings))
+
+    assert (one - other).abs().max() > 0.1
+    assert [110 * left[0].item(), 110 * right[0].item()] == pytest.approx([-40, 40], abs=15)

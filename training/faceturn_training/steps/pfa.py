@@ -1,12 +1,15 @@
 """PFA-GAN: two encoders, a generator and a critic, trained by two sub-paths."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from faceturn.geometry.drawing import landmark_drawing
+from faceturn.geometry.parts import EYES, INNER_LIPS
 from faceturn_training.data.lessons import Lesson, Lessons
 from faceturn_training.data.stream import Arrays, Batch, Course
 from faceturn_training.losses import terms
@@ -71,7 +74,8 @@ class PfaRecipe(GuidedRecipe):
         judged = self.judge(batch, fields, paint, sight)
         learner = networks["pose_encoder" if path == RECONSTRUCTION else "identity_encoder"]
         norm = REGULARISER * terms.parameter_norm(learner.parameters())
-        losses = self.descend("generators", judged.losses | {"regulariser": norm})
+        own = {"regulariser": norm, "codes": _code_loss(identity, pose, batch["aim"])}
+        losses = self.descend("generators", judged.losses | own)
         if not self.settings.adversarial:
             return losses
         critic, _ = self.critic_loss("face", judged.pictures, judged.features, judged.mask)
@@ -91,5 +95,15 @@ class PfaRecipe(GuidedRecipe):
         return {"system": "pfa", "pose_range": self.pose_range()}
 
 
+def _code_loss(identity: Tensor, pose: Tensor, aim: Tensor) -> Tensor:
+    """With the guide telling G so much, a code would drift to its bounds and become a constant."""
+    saturation = F.relu(torch.cat([identity, pose], 1).abs() - 0.9).square().mean()
+    return F.mse_loss(pose[:, : aim.shape[1]], aim) + saturation
+
+
 def _drawing(lesson: Lesson) -> Arrays:
-    return {"drawing": landmark_drawing(lesson.target)}
+    """`aim` is what the pose code must start with: the angles, and how open mouth and eyes are."""
+    target = lesson.target
+    gaps = [np.diff(target.face[edges, 1], axis=0).mean() for edges in (INNER_LIPS, *EYES)]
+    aim = np.array([*np.divide(astuple(target.pose), [110, 70, 60]), *np.tanh(gaps)], np.float32)
+    return {"drawing": landmark_drawing(target), "aim": aim}
