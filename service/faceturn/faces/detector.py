@@ -68,7 +68,13 @@ class Detector:
                 if face and face.side < below and not _repeats(face, faces):
                     faces.append(face)
             faces.sort(key=lambda face: -face.side)
-        return faces[:limit]
+        return faces[:limit] or self._tilted(pixels)
+
+    def _tilted(self, pixels: Pixels) -> list[Detection]:
+        """A last look, with the photo turned each way: a tilted profile is the hardest face."""
+        height, width = pixels.shape[:2]
+        turned = [Window(width / 2, height / 2, max(height, width), roll) for roll in (-30, 30)]
+        return [f for f in look(self._near, NEAR_SIZE, pixels, turned)[:1] if f.score >= _CONFIRMED]
 
     def _levels(self, pixels: Pixels) -> Iterator[tuple[float, Callable[[], list[Detection]]]]:
         height, width = pixels.shape[:2]
