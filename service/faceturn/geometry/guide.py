@@ -68,7 +68,8 @@ class Rig:
         surface = pose_surface(self.proxy, target, posed)
         canvas = surface.draw(CANVAS)
         across, down, cover = np.ascontiguousarray(canvas[[*range(FLOW.stop), COVER], ::2, ::2])
-        moved = cv2.magnitude(across, down) * cover * GRID
+        # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
+        moved = np.hypot(across, down) * cover * GRID
         # What the face has left changes too, and may lie far from where it is now.
         vacated = cv2.erode(self.proxy.face_cover * (cover < 0.05), np.ones((2, 2)))
         moved = np.maximum(moved, vacated * min(moved.max(), 3))

@@ -98,7 +98,7 @@ def _inward(person: Floats) -> Floats:
     # The margin is wide only up and down, since an ear seen from the front is a thin upright band.
     moves = escape(cv2.blur(ramp(person, 0.4, 0.9), (1, 5)) < 0.96, deepest=1)
     # A head that lies far outside its matte is more likely right than the matte is.
-    return moves * cv2.merge([ramp(cv2.magnitude(*cv2.split(moves)), 12, 7)] * 2)
+    return moves * cv2.merge([ramp(np.hypot(*cv2.split(moves)), 12, 7)] * 2)
 
 
 def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:

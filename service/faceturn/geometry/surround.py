@@ -58,7 +58,7 @@ def surround(proxy: Proxy, scene: Scene, target: Target, posed: Floats, moved: F
     left = ramp(cv2.blur(cv2.dilate(moved, np.ones((7, 7))), (7, 7)) / proxy.head.scale, 0.15, 0.7)
     flow = sway + sample(scene.off_face, PIXELS + sway) * cv2.merge([left.astype(np.float32)] * 2)
     body = sample(scene.body, PIXELS + flow)
-    swayed = cv2.magnitude(*cv2.split(sway)) * np.maximum(body, scene.body)
+    swayed = np.hypot(*cv2.split(sway)) * np.maximum(body, scene.body)
     stirred = ramp(np.maximum(moved, swayed) / proxy.head.scale, 0.02, 0.2).astype(np.float32)
     support = cv2.blur(cv2.dilate(stirred, np.ones((17, 17))), (9, 9)) * WINDOW
     support[support < 1e-3] = 0

@@ -143,10 +143,7 @@ def test_the_copied_curl_line_gives_the_download(page, astronaut_jpeg, tmp_path)
     page.get_by_text("Copy").click()
     line = page.evaluate("navigator.clipboard.readText()")
     subprocess.run(line, shell=True, cwd=tmp_path, check=True, capture_output=True)
-    files = tmp_path / "reenact.png", io.BytesIO(download(page))
-    by_curl, downloaded = (np.asarray(Image.open(file, formats=["PNG"]), int) for file in files)
-    # Two runs of one request can round a few values differently.
-    assert np.abs(by_curl - downloaded).max() <= 1
+    assert (tmp_path / "reenact.png").read_bytes() == download(page)
     assert page.locator("b").count() == 0
 
 
