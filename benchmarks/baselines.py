@@ -11,8 +11,8 @@ from typing import Any
 from photos import varied
 from timing import median_ms
 
-from faceturn.process import tune_process
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.process import tune_process
 from faceturn.settings import DEFAULT_BATCH, EngineSettings
 
 ONE_THREAD = EngineSettings(device="cpu", threads=1)
@@ -64,7 +64,7 @@ def paper(port: str) -> None:
     from fastapi import FastAPI, Response, UploadFile
     from PIL import Image
 
-    from faceturn.systems.paper import to_pixels, to_signed
+    from faceturn.models.paper import to_pixels, to_signed
     from faceturn_training.presets import PRESETS
 
     def graphs(preset: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from baselines import ONE_THREAD
 from fastapi import Request, Response
 from litserve import LitAPI
 
-from faceturn.process import tune_process
+from faceturn.scheduling.process import tune_process
 
 
 class Reenact(LitAPI):

@@ -19,8 +19,8 @@ from photos import SIZES, varied
 from timing import Rate, answered, median_ms, rate
 from tools import FACETURN, Call, chosen_parts, free_port, megabytes, print_table, replica, running
 
-from faceturn.process import tune_process
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
 
 OPERATIONS = {"reenact": 2, "frontalize": 1, "interpolate": 2, "analyze": 1}

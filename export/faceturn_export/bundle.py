@@ -14,9 +14,9 @@ from faceturn.errors import BundleError
 from faceturn.runtime.bundle import MANIFEST, PoseRange, write_bundle
 from faceturn.runtime.network import Network, Runtime
 from faceturn_export.onnx_file import write_onnx
-from faceturn_training.checkpoint import Checkpoint, Record
-from faceturn_training.overrides import choose
-from faceturn_training.recipe import Graph
+from faceturn_training.trainer.checkpoint import Checkpoint, Record
+from faceturn_training.trainer.overrides import choose
+from faceturn_training.trainer.recipe import Graph
 
 TRACED_BATCH, CHECKED_BATCHES = 2, (1, 3)
 BEYOND_DATA = 10.0  # degrees

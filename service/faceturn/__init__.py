@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from faceturn.client import AsyncClient, Client
-    from faceturn.engine import Engine
     from faceturn.errors import FaceturnError
+    from faceturn.pipeline.engine import Engine
     from faceturn.results import Analysis, Face, Morph, Picture
     from faceturn.settings import EngineSettings
 
@@ -26,7 +26,7 @@ __all__ = [
 _MODULES = {
     "AsyncClient": "client",
     "Client": "client",
-    "Engine": "engine",
+    "Engine": "pipeline.engine",
     "EngineSettings": "settings",
     "FaceturnError": "errors",
 }

@@ -114,7 +114,10 @@ def test_check_passes_on_the_cpu(faceturn_command):
     [
         ("faceturn.cli", {"numpy", "pydantic", "fastapi", "torch"}),
         ("faceturn.client", {"numpy", "pydantic", "cv2", "PIL", "onnxruntime"}),
-        ("faceturn.faces.finder, faceturn.geometry.head", {"pydantic", "fastapi", "onnxruntime"}),
+        (
+            "faceturn.faces.finder, faceturn.geometry.head.fit",
+            {"pydantic", "fastapi", "onnxruntime"},
+        ),
         ("faceturn.http.app", {"torch", "onnx"}),
     ],
 )

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 
 HOPPER = Window(265, 241, 195)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from faceturn.faces.mesh import BROW, CHIN, NOSE
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 
 
 def fit(finder, photo):

@@ -4,9 +4,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from faceturn.faces.mesh import NOSE
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.raster import rasterise
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.pose import Pose
+from faceturn.geometry.warp.raster import rasterise
 from faceturn_training.mesh import examples, train
 from faceturn_training.mesh.augment import Augmenter
 from faceturn_training.mesh.examples import Example, load_examples, save_examples

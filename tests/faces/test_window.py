@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 
 
 @pytest.mark.parametrize("side", [60, 200, 900])

@@ -6,10 +6,10 @@ from PIL import Image
 
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import head_crop
-from faceturn.geometry.guide import CANVAS
-from faceturn.geometry.head import fit_head
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.warp.guide import CANVAS
 from faceturn.runtime.network import Runtime
-from faceturn_training.data.augment import View
+from faceturn_training.data.augment import FaceCrop
 
 
 @pytest.fixture(scope="session")
@@ -31,5 +31,5 @@ def views(finder, read_head, astronaut_jpeg, hopper_jpeg):
         head = read_head(pixels)
         crop = head_crop(head)
         cut = crop.cut(pixels, CANVAS)
-        found.append(View(cut, finder.matte(cut), crop.local_head(head, CANVAS)))
+        found.append(FaceCrop(cut, finder.matte(cut), crop.local_head(head, CANVAS)))
     return found

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import EYES, INNER_LIPS, MESH_POINTS
-from faceturn.geometry.retarget import Target, frontal, morph, retarget
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import EYES, INNER_LIPS, MESH_POINTS
+from faceturn.geometry.head.pose import Pose
+from faceturn.geometry.head.retarget import Target, frontal, morph, retarget
 from faceturn_training.mesh.shape import with_irises
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from faceturn.faces.window import Window
-from faceturn.geometry.retarget import frontal
+from faceturn.geometry.head.retarget import frontal
+from faceturn.geometry.window import Window
 from faceturn_training.data.rendering import render
 
 

@@ -4,16 +4,16 @@ import cv2
 import numpy as np
 import pytest
 import torch
-
-from faceturn.geometry.blend import FIELD_CHANNELS, VOTES, Repair, blend
-from faceturn.geometry.crop import Crop
-from faceturn.geometry.guide import CANVAS, Rig
-from faceturn.geometry.proxy import GRID
-from faceturn.geometry.raster import rasterise
-from faceturn.geometry.retarget import Target, retarget
-from faceturn.geometry.surface import COVER, UNKNOWN
-from faceturn_training.data.rendering import render
 from faceturn_training.networks import layers
+
+from faceturn.geometry.crop import Crop
+from faceturn.geometry.head.retarget import Target, retarget
+from faceturn.geometry.warp.blend import BLEND_WEIGHTS, FIELD_CHANNELS, Repair, blend
+from faceturn.geometry.warp.guide import CANVAS, Rig
+from faceturn.geometry.warp.proxy import GRID
+from faceturn.geometry.warp.raster import rasterise
+from faceturn.geometry.warp.surface import COVER, UNKNOWN
+from faceturn_training.data.rendering import render
 
 
 def guide(view, driver=None, matte=None, **angles):
@@ -30,7 +30,7 @@ def smooth(rng, channels, side):
 def wild_repair(seed):
     rng = np.random.default_rng(seed)
     noise = smooth(rng, FIELD_CHANNELS, GRID)
-    fields = np.concatenate([noise[:VOTES] * 0.01, np.exp(noise[VOTES:] * 0.2)])
+    fields = np.concatenate([noise[:BLEND_WEIGHTS] * 0.01, np.exp(noise[BLEND_WEIGHTS:] * 0.2)])
     return Repair(fields, (0.5 + 0.15 * smooth(rng, 3, CANVAS)).clip(0, 1))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from faceturn.errors import Overloaded, Timeout
 from faceturn.runtime.batcher import Batcher, Watcher
-from faceturn.runtime.job import Job, working_for
+from faceturn.scheduling.job import Job, working_for
 
 
 class Held(Watcher):

@@ -5,11 +5,11 @@ from functools import partial
 import pytest
 
 from faceturn.errors import Timeout
-from faceturn.runtime import job as jobs
-from faceturn.runtime.budget import Budget, Budgets
-from faceturn.runtime.cores import usable_cores
-from faceturn.runtime.job import SMALL, Job, current_job, working_for
-from faceturn.runtime.spare import SideBySide
+from faceturn.scheduling import job as jobs
+from faceturn.scheduling.budget import Budget, Budgets
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.job import SMALL, Job, current_job, working_for
+from faceturn.scheduling.spare import SideBySide
 
 
 def work(job, size, then=lambda: None):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import torch
 
-from faceturn_training import loop
 from faceturn_training.__main__ import app
+from faceturn_training.trainer import loop
 
 folder, run = Path(sys.argv.pop(1)), loop._run
 

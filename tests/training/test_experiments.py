@@ -11,8 +11,8 @@ from faceturn_training.errors import TrainingError
 from faceturn_training.experiments import ablations, quality
 from faceturn_training.experiments.arcface import arcface_logits, focal_loss
 from faceturn_training.experiments.pair_lists import Pair, fold_accuracies, read_pairs
-from faceturn_training.overrides import choose
-from faceturn_training.paper.resnet import ResNet
+from faceturn_training.models.paper.resnet import ResNet
+from faceturn_training.trainer.overrides import choose
 
 SMALL = "--set=size=64", "--set=width=2", "--set=batch=2", "--workers=0", "--device=cpu"
 

@@ -13,9 +13,9 @@ from faceturn.errors import NoFace, SetupError
 from faceturn.faces import fan
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.lifting import lift
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.parts import LANDMARKS
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.parts import LANDMARKS
+from faceturn.geometry.head.pose import Pose
 from faceturn.runtime.network import Runtime
 from faceturn_training.data.prepared import Prepared
 

@@ -12,10 +12,10 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from faceturn import geometry
-from faceturn_training import checkpoint, loop
-from faceturn_training.average import Average
-from faceturn_training.checkpoint import Checkpoint
-from faceturn_training.schedule import Budget, rate_factor
+from faceturn_training.trainer import checkpoint, loop
+from faceturn_training.trainer.checkpoint import Checkpoint
+from faceturn_training.trainer.ema import Average
+from faceturn_training.trainer.schedule import Budget, rate_factor
 
 pytestmark = pytest.mark.usefixtures("toy")
 WEIGHT = "painter.layers.0.weight"
@@ -153,8 +153,8 @@ def test_a_bad_option_is_explained_and_writes_nothing(train, tmp_path, options, 
 
 
 def test_a_missing_extra_is_named(train, monkeypatch):
-    monkeypatch.delattr("faceturn_training.loop")
-    monkeypatch.delitem(sys.modules, "faceturn_training.loop")
+    monkeypatch.delattr("faceturn_training.trainer.loop")
+    monkeypatch.delitem(sys.modules, "faceturn_training.trainer.loop")
     monkeypatch.setitem(sys.modules, "torch", None)
     assert "pip install '.[train]'" in train(code=1)
 
@@ -162,7 +162,7 @@ def test_a_missing_extra_is_named(train, monkeypatch):
 def test_the_trainer_imports_none_of_the_services_packages():
     absent = ["pydantic", "fastapi", "dlib", "onnxruntime", "pillow_heif", "huggingface_hub"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
-    script += "import faceturn_training.__main__, faceturn_training.loop"
+    script += "import faceturn_training.__main__, faceturn_training.trainer.loop"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

@@ -5,9 +5,9 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.parts import LANDMARKS
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.parts import LANDMARKS
+from faceturn.geometry.head.pose import Pose
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips, dlib_model_file

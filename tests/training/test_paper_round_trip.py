@@ -8,13 +8,13 @@ import pytest
 from PIL import Image
 
 from faceturn.faces.finder import FaceFinder
+from faceturn.geometry.conditioning import DRAWING_CM
 from faceturn.geometry.crop import CROP_CM, head_crop
-from faceturn.geometry.drawing import DRAWING_CM
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.retarget import retarget
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.retarget import retarget
+from faceturn.models.guided import Warp
+from faceturn.models.paper import aligned_face
 from faceturn.runtime.network import Runtime
-from faceturn.systems.guided import Warp
-from faceturn.systems.paper import aligned_face
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.shards import ShardWriter
 

@@ -10,8 +10,8 @@ from pytest import approx
 from torch import nn
 
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.overrides import choose
-from faceturn_training.paper.pfa import RECONSTRUCTION, TRANSFORMATION
+from faceturn_training.models.paper.pfa import RECONSTRUCTION, TRANSFORMATION
+from faceturn_training.trainer.overrides import choose
 
 SMALL = "size=64", "width=2", "batch=2"
 PFA = *SMALL, "blocks=1,1", "features=pixels"
@@ -23,8 +23,8 @@ def built(name, *values):
     return choose(name, {}, values).build(torch.device("cpu"), training=True)
 
 
-def drawn(recipe, prepared, course=0, size=2):
-    return recipe.courses(Prepared.open(prepared))[course].batch(np.random.default_rng(0), size)
+def drawn(recipe, prepared, mixture=0, size=2):
+    return recipe.mixtures(Prepared.open(prepared))[mixture].batch(np.random.default_rng(0), size)
 
 
 def changed_by(step, recipe):
@@ -69,7 +69,7 @@ def test_each_sub_path_freezes_one_encoder(prepared, loss_weights):
 
 def test_the_sub_paths_are_equally_likely_and_only_one_pairs_strangers(prepared):
     data, recipe = Prepared.open(prepared), built("pfa-paper", *PFA)
-    faces = recipe.courses(data)[0].faces
+    faces = recipe.mixtures(data)[0].faces
     rows = {faces[row]["face"].tobytes(): row for row in range(len(data))}
     matches = {RECONSTRUCTION: [], TRANSFORMATION: []}
     for _, (path, batch) in zip(range(200), recipe.batches(data, 0, 0), strict=False):

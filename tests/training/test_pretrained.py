@@ -8,8 +8,8 @@ import torch
 from torch import nn
 
 from faceturn_training.errors import TrainingError
-from faceturn_training.paper.facenet import FaceNet
-from faceturn_training.paper.pretrained import PUBLISHED, content_networks, identity_networks
+from faceturn_training.models.paper.facenet import FaceNet
+from faceturn_training.models.paper.pretrained import PUBLISHED, content_networks, identity_networks
 
 
 def vgg(depths):

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import torch
 
-from faceturn.geometry.drawing import landmark_drawing
-from faceturn.geometry.retarget import retarget
-from faceturn_training.checkpoint import Checkpoint
+from faceturn.geometry.conditioning import landmark_drawing
+from faceturn.geometry.head.retarget import retarget
 from faceturn_training.data.augment import framed
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.steps.pfa import PfaPreset
+from faceturn_training.models.guided.pfa import PfaPreset
+from faceturn_training.trainer.checkpoint import Checkpoint
 
 ROUTES = {"pfa": "/reenact", "dgpr": "/frontalize"}
 

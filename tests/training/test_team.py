@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from faceturn_training.checkpoint import Checkpoint
+from faceturn_training.trainer.checkpoint import Checkpoint
 
 SMALL = "--set=size=64", "--set=width=2", "--set=blocks=1,1", "--set=features=pixels"
 

@@ -11,7 +11,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from faceturn_training.recipe import Graph, Recipe
+from faceturn_training.trainer.recipe import Graph, Recipe
 
 
 @dataclass(frozen=True)

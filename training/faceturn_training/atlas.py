@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from faceturn.arrays import Floats
-from faceturn.geometry.guide import Rig
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.retarget import Target
-from faceturn.geometry.surface import COVER, FACING, PLACE
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.retarget import Target
+from faceturn.geometry.warp.guide import Rig
+from faceturn.geometry.warp.surface import COVER, FACING, PLACE
 from faceturn_training.data.prepared import Portrait, Prepared
-from faceturn_training.networks.layers import enlarge
-from faceturn_training.networks.usual import broad_colours
+from faceturn_training.models.guided.layers import enlarge
+from faceturn_training.models.guided.mean_texture import broad_colours
 from faceturn_weights import ATLAS
 
 SIZE, FACES = 128, 1200

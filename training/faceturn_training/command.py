@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from faceturn.errors import FaceturnError
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
 
 TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
 TRAIN_EXTRA |= {"face_recognition_models", "torchmetrics"}
@@ -71,9 +71,9 @@ def train(
 ) -> None:
     """Train a system on prepared faces."""
     with plain_errors():
-        from faceturn_training import loop
-        from faceturn_training.schedule import Budget
-        from faceturn_training.start import Plan
+        from faceturn_training.trainer import loop
+        from faceturn_training.trainer.schedule import Budget
+        from faceturn_training.trainer.start import Plan
 
         plan = Plan(
             preset,

@@ -16,9 +16,9 @@ from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.head import Head, fit_head, similarity
-from faceturn.geometry.head_model import FLIP, VIEW_YAWS, HeadModel, head_model, view_weights
-from faceturn.geometry.parts import EYES, INNER_LIPS, LANDMARKS, MESH_POINTS, OPENINGS
+from faceturn.geometry.head.fit import Head, fit_head, similarity
+from faceturn.geometry.head.model import FLIP, VIEW_YAWS, HeadModel, head_model, view_weights
+from faceturn.geometry.head.parts import EYES, INNER_LIPS, LANDMARKS, MESH_POINTS, OPENINGS
 from faceturn.geometry.ramp import ramp
 from faceturn_training.data.prepared import Prepared
 from faceturn_weights import HEAD

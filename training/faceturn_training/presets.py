@@ -1,10 +1,10 @@
 """What `faceturn train` can train, by name."""
 
-from faceturn_training.paper.dgpr import DgprPaper
-from faceturn_training.paper.pfa import PfaPaper
-from faceturn_training.recipe import Preset
-from faceturn_training.steps.dgpr import DgprPreset
-from faceturn_training.steps.pfa import PfaPreset
+from faceturn_training.models.guided.dgpr import DgprPreset
+from faceturn_training.models.guided.pfa import PfaPreset
+from faceturn_training.models.paper.dgpr import DgprPaper
+from faceturn_training.models.paper.pfa import PfaPaper
+from faceturn_training.trainer.recipe import Preset
 
 PRESETS: dict[str, Preset] = {
     "pfa": PfaPreset(),

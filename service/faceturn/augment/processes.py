@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from faceturn.augment.journal import Entry
 from faceturn.augment.plan import Plan
 from faceturn.errors import SetupError
-from faceturn.process import tune_process
+from faceturn.scheduling.process import tune_process
 
 if TYPE_CHECKING:
     from faceturn.augment.worker import Worker

@@ -11,13 +11,13 @@ from PIL import Image
 from faceturn.arrays import Pixels
 from faceturn.augment.align import arcface
 from faceturn.augment.options import ARCFACE_SIZE, system_of
-from faceturn.drawing import Subject
-from faceturn.engine import Engine
 from faceturn.geometry.crop import Crop, head_crop
-from faceturn.geometry.guide import CANVAS
-from faceturn.geometry.head import Head
-from faceturn.geometry.retarget import Target
+from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.retarget import Target
+from faceturn.geometry.warp.guide import CANVAS
 from faceturn.imaging.encode import encode_still
+from faceturn.pipeline.drawing import Subject
+from faceturn.pipeline.engine import Engine
 from faceturn.settings import EngineSettings
 
 # Of the square that the engine draws. The rest is room to centre a head again after it has turned.

@@ -15,9 +15,9 @@ from faceturn.augment.options import AXES
 from faceturn.augment.plan import Plan
 from faceturn.augment.rows import INTERNAL, UNREADABLE, Row
 from faceturn.augment.studio import Studio
-from faceturn.drawing import Subject
 from faceturn.errors import PoseOutOfRange, RequestError
-from faceturn.geometry.retarget import Target, frontal, retarget
+from faceturn.geometry.head.retarget import Target, frontal, retarget
+from faceturn.pipeline.drawing import Subject
 
 log = logging.getLogger(__name__)
 

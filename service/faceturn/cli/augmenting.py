@@ -11,8 +11,8 @@ from typer.core import TyperCommand
 
 from faceturn import augment as augmenting
 from faceturn.cli.parameters import takes
-from faceturn.process import tune_process
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
 
 _LINE_SECONDS = 10

@@ -42,8 +42,8 @@ def verification(
     with plain_errors():
         from faceturn_training.experiments import verification as study
         from faceturn_training.experiments.arcface import Recognition, Trainer
-        from faceturn_training.overrides import assign
-        from faceturn_training.start import choose_device
+        from faceturn_training.trainer.overrides import assign
+        from faceturn_training.trainer.start import choose_device
 
         settings = assign(Recognition(), {}, assignments or ())
         trainer = Trainer(settings, steps, choose_device(device), data_workers(workers))
@@ -71,8 +71,8 @@ def ablations(
     """DGPR: train dgpr-paper whole and with each part left out, and measure rank-1 by yaw."""
     with plain_errors():
         from faceturn_training.experiments import ablations as study
-        from faceturn_training.schedule import Budget
-        from faceturn_training.start import Plan
+        from faceturn_training.trainer.schedule import Budget
+        from faceturn_training.trainer.start import Plan
 
         contest = _contest(held_out, out, seeds, trials, recogniser, recogniser_takes)
         values, count = assignments or (), data_workers(workers)
@@ -106,8 +106,8 @@ def guidance(
     """Train a guided preset and its paper's for the same time, and compare them."""
     with plain_errors():
         from faceturn_training.experiments import guidance as study
-        from faceturn_training.schedule import Budget
-        from faceturn_training.start import Plan
+        from faceturn_training.trainer.schedule import Budget
+        from faceturn_training.trainer.start import Plan
 
         # The CPU clock would not count a worker's time.
         count, now = (0, time.process_time) if clock == "cpu" else (workers, time.monotonic)

@@ -17,11 +17,11 @@ from faceturn.options import (
     ReenactOptions,
     StillFormat,
 )
-from faceturn.process import tune_process
+from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
 
 if TYPE_CHECKING:
-    from faceturn.engine import Engine
+    from faceturn.pipeline.engine import Engine
 
 Source = Annotated[Path, typer.Argument(help="A photo of the person.")]
 Driver = Annotated[Path | None, typer.Argument(help="A photo of the pose; optional with an angle.")]
@@ -83,7 +83,7 @@ def analyze(source: Source, *, settings: EngineSettings) -> None:
 
 def load_engine(settings: EngineSettings) -> "Engine":
     tune_process(settings)
-    from faceturn.engine import Engine
+    from faceturn.pipeline.engine import Engine
 
     return Engine(settings)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
 from faceturn.settings import Landmarker
 from faceturn_training.command import plain_errors, train
 

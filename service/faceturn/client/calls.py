@@ -20,11 +20,11 @@ from PIL import Image
 from pydantic import TypeAdapter
 
 from faceturn.arrays import Pixels
-from faceturn.catalog import ModelInfo
 from faceturn.client.refusals import ServiceError, refusal
 from faceturn.geometry.crop import Crop
 from faceturn.imaging.animation import check_format
 from faceturn.imaging.photo import Photo, PhotoLike
+from faceturn.models.catalog import ModelInfo
 from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
 from faceturn.results import Analysis, Morph, Picture
 from faceturn.validation import validate

@@ -17,9 +17,9 @@ from faceturn.client.refusals import ServiceError, wait_after
 from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
 
 if TYPE_CHECKING:
-    from faceturn.catalog import ModelInfo
     from faceturn.client.calls import Call
     from faceturn.imaging.photo import PhotoLike
+    from faceturn.models.catalog import ModelInfo
     from faceturn.results import Analysis, Morph, Picture
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)

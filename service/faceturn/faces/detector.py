@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 
 Forward = Callable[[Pixels], Sequence[NDArray[Any]]]
 

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 
 from faceturn.arrays import Floats
-from faceturn.geometry.head import similarity
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import EYE_OUTLINES, LANDMARKS, MESH_POINTS
+from faceturn.geometry.head.fit import similarity
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import EYE_OUTLINES, LANDMARKS, MESH_POINTS
 
 _IRIS_CM = 0.6
 _IRIS = _IRIS_CM * np.array([[0, 0, 0], [1, 0, 0], [0, -1, 0], [-1, 0, 0], [0, 1, 0]])

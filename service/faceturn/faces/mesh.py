@@ -14,8 +14,8 @@ from scipy.special import expit
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.detector import Detection, Forward
-from faceturn.faces.window import Window, slope
 from faceturn.geometry.ramp import ramp
+from faceturn.geometry.window import Window, slope
 
 MESH_SIZE = 192
 MARGIN = 1.5

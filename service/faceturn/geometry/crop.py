@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.geometry.head import Head
+from faceturn.geometry.head.fit import Head
 from faceturn.geometry.ramp import ramp
 
 CROP_CM = 35.0

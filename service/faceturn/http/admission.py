@@ -15,8 +15,8 @@ from starlette.types import Receive
 
 from faceturn.errors import Overloaded, Timeout
 from faceturn.http.metrics import Metrics
-from faceturn.runtime.budget import Budget, Budgets
-from faceturn.runtime.job import Job, working_for
+from faceturn.scheduling.budget import Budget, Budgets
+from faceturn.scheduling.job import Job, working_for
 from faceturn.settings import MB, ServerSettings
 
 Result = TypeVar("Result")

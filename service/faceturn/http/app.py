@@ -12,7 +12,6 @@ from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 
 import faceturn
-from faceturn.engine import Engine
 from faceturn.errors import MalformedRequest, MethodNotAllowed, NotFound
 from faceturn.http.admission import Admission
 from faceturn.http.metrics import Metrics
@@ -21,6 +20,7 @@ from faceturn.http.openapi import INTRODUCTION
 from faceturn.http.playground import add_playground
 from faceturn.http.problems import problem_response
 from faceturn.http.routes import Service, router
+from faceturn.pipeline.engine import Engine
 from faceturn.settings import ServerSettings, split_list
 
 _EXPOSED = ["X-Request-ID", "X-Faceturn-Model", "X-Faceturn-Crop", "Server-Timing", "Retry-After"]

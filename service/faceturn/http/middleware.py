@@ -16,8 +16,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from faceturn.errors import RequestError, Unauthorized
 from faceturn.http.metrics import Metrics
 from faceturn.http.problems import problem_response
-from faceturn.runtime.budget import Budgets
-from faceturn.runtime.job import Job
+from faceturn.scheduling.budget import Budgets
+from faceturn.scheduling.job import Job
 
 log = logging.getLogger(__name__)
 

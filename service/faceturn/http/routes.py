@@ -10,14 +10,13 @@ from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic_core import to_json
 
-from faceturn.catalog import ModelInfo
-from faceturn.engine import Engine
 from faceturn.errors import Overloaded
 from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
 from faceturn.http.metrics import Metrics
 from faceturn.http.openapi import describe_form, describe_problems
 from faceturn.imaging.animation import morph_formats
+from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
     AnalyzeOptions,
     FrontalizeOptions,
@@ -26,8 +25,9 @@ from faceturn.options import (
     ReenactOptions,
     StillFormat,
 )
+from faceturn.pipeline.engine import Engine
 from faceturn.results import MEDIA_TYPES, Analysis, Morph, Picture
-from faceturn.runtime.job import stage
+from faceturn.scheduling.job import stage
 from faceturn.settings import ServerSettings
 from faceturn.validation import validate
 

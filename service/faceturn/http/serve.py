@@ -17,8 +17,8 @@ from uvicorn.supervisors import Multiprocess
 
 from faceturn.errors import SetupError
 from faceturn.http.logs import log_config
-from faceturn.process import return_free_memory, tune_process
-from faceturn.runtime.cores import usable_cores
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.process import return_free_memory, tune_process
 from faceturn.settings import ServerSettings, split_list
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from faceturn.arrays import Pixels
 from faceturn.errors import InvalidParameter
 from faceturn.imaging.encode import XMP, encode_image, encode_still
 from faceturn.options import MorphFormat
-from faceturn.runtime.job import current_job
+from faceturn.scheduling.job import current_job
 
 _PALETTE_SAMPLE = 30_000
 _CLEAR = 255  # The palette index of transparent pixels.

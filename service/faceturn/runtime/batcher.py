@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceturn.errors import Overloaded, Timeout
-from faceturn.runtime.job import Job, current_job
+from faceturn.scheduling.job import Job, current_job
 
 Arrays = Sequence[NDArray[Any]]
 """A graph's inputs or outputs in order, each with the same leading batch axis."""

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from faceturn.errors import BundleError, FaceturnError
 from faceturn.runtime.batcher import Arrays, Batcher, Watcher
 from faceturn.runtime.bundle import Bundle
-from faceturn.runtime.cores import usable_cores
 from faceturn.runtime.session import PaddedSessions, PlainSession, Session, open_session
-from faceturn.runtime.spare import SideBySide
+from faceturn.scheduling.cores import usable_cores
+from faceturn.scheduling.spare import SideBySide
 from faceturn.settings import DEFAULT_BATCH
 
 # Past a few threads, a run of a compact generator gets no faster.

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.faces.pose import Pose
 from faceturn.geometry.crop import head_crop
-from faceturn.geometry.guide import CANVAS
-from faceturn.geometry.head import Head, fit_head
-from faceturn.geometry.head_model import FLIP, head_model
-from faceturn.geometry.parts import MESH_POINTS
+from faceturn.geometry.head.fit import Head, fit_head
+from faceturn.geometry.head.model import FLIP, head_model
+from faceturn.geometry.head.parts import MESH_POINTS
+from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
+from faceturn.geometry.warp.guide import CANVAS
 from faceturn_training.data.prepared import Portrait
 from faceturn_training.errors import TrainingError
 
@@ -24,7 +24,7 @@ PLAIN_BACKDROP = 7.0  # mean grey levels from smooth
 
 
 @dataclass(frozen=True)
-class View:
+class FaceCrop:
     """A face at CANVAS."""
 
     pixels: Pixels
@@ -32,7 +32,7 @@ class View:
     head: Head
 
 
-def framed(portrait: Portrait, flip: bool, roll: float, like: Head | None = None) -> View:
+def framed(portrait: Portrait, flip: bool, roll: float, like: Head | None = None) -> FaceCrop:
     """Mirrored and rolled, then cropped as the service would, or laid where `like` lies."""
     pixels, matte, points = portrait.pixels, portrait.matte, portrait.points
     if flip:
@@ -48,7 +48,7 @@ def framed(portrait: Portrait, flip: bool, roll: float, like: Head | None = None
     linear = Pose(roll=roll).matrix()[:2, :2] * head.scale / own.scale
     matrix = np.column_stack([linear, head.origin - 0.5 - linear @ (own.origin - 0.5)])
     border = cv2.BORDER_REPLICATE
-    return View(
+    return FaceCrop(
         cv2.warpAffine(pixels, matrix, SQUARE, flags=cv2.INTER_CUBIC, borderMode=border),
         cv2.warpAffine(matte, matrix, SQUARE, borderMode=border),
         head,
@@ -71,14 +71,14 @@ def shaken(matte: Floats, rng: Generator) -> Floats:
 
 
 @dataclass(frozen=True)
-class Cutout:
+class KeyedPerson:
     """A person keyed off a plain backdrop, stray hairs included."""
 
     backdrop: Floats
     clear: Floats  # CANVAS x CANVAS x 3: how much of the backdrop shows
 
     @classmethod
-    def of(cls, view: View) -> "Cutout | None":
+    def of(cls, view: FaceCrop) -> "KeyedPerson | None":
         """None where the backdrop is not plain."""
         small = cv2.resize(view.pixels, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
         person = cv2.resize(view.matte, (32, 32), interpolation=cv2.INTER_AREA)
@@ -103,7 +103,7 @@ class Cutout:
         alpha = np.maximum(keyed * np.minimum(near * 30, 1), ramp(near, 0.72, 0.9))
         return cls(backdrop, cv2.merge([1 - alpha] * 3))
 
-    def over(self, view: View, background: Floats) -> View:
+    def over(self, view: FaceCrop, background: Floats) -> FaceCrop:
         pixels = view.pixels + self.clear * (background - self.backdrop)
         return replace(view, pixels=np.clip(pixels, 0, 255).astype(np.uint8))
 
@@ -158,7 +158,7 @@ class Camera:
             quality=int(rng.integers(55, 90)) if rng.random() < 0.15 * strength else 100,
         )
 
-    def shoot(self, view: View, rng: Generator) -> View:
+    def shoot(self, view: FaceCrop, rng: Generator) -> FaceCrop:
         pixels = cv2.transform(cv2.LUT(view.pixels, self.tones), self.colour)
         pixels = cv2.multiply(pixels, self.light, scale=1 / 128)
         if self.blur:

@@ -15,9 +15,9 @@ from faceturn import geometry
 from faceturn.arrays import Pixels
 from faceturn.errors import RequestError
 from faceturn.faces.finder import FaceFinder
-from faceturn.faces.pose import Pose
 from faceturn.geometry.crop import head_crop
-from faceturn.geometry.head import fit_head
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.photo import Photo
 from faceturn.runtime.device import choose_device
 from faceturn.runtime.network import Runtime

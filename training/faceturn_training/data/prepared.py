@@ -16,7 +16,7 @@ import numpy as np
 
 from faceturn import geometry
 from faceturn.arrays import Floats, Pixels
-from faceturn.faces.pose import Pose
+from faceturn.geometry.head.pose import Pose
 from faceturn_training.errors import TrainingError
 
 FORMAT_VERSION = 1

@@ -6,15 +6,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from faceturn.geometry.blend import Repair, blend
-from faceturn.geometry.guide import Rig
+from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.ramp import ramp
-from faceturn.geometry.retarget import Target
-from faceturn.geometry.surface import COVER, SEEN
-from faceturn_training.data.augment import View
+from faceturn.geometry.warp.blend import Repair, blend
+from faceturn.geometry.warp.guide import Rig
+from faceturn.geometry.warp.surface import COVER, SEEN
+from faceturn_training.data.augment import FaceCrop
 
 
-def render(view: View, target: Target, others: Sequence[View] = ()) -> View:
+def render(view: FaceCrop, target: Target, others: Sequence[FaceCrop] = ()) -> FaceCrop:
     """The view, warped to the target. Other views, framed alike, texture what they show better."""
     guide = Rig.fit(view.head, view.matte).guide(target)
     matte = cv2.merge([(view.matte * 255).astype(np.uint8)] * 3)
@@ -28,4 +28,4 @@ def render(view: View, target: Target, others: Sequence[View] = ()) -> View:
         pixels = cv2.blendLinear(warped, pixels, share, 1 - share)
         seen = seen + share * (theirs.canvas[SEEN] - seen)
     head = replace(view.head, pose=target.pose, face=target.face, gaze=target.gaze)
-    return View(pixels, matte[..., 0] / np.float32(255), head)
+    return FaceCrop(pixels, matte[..., 0] / np.float32(255), head)

@@ -1,4 +1,4 @@
-"""Lessons as batches of tensors: made in worker processes, and reused on the device."""
+"""Sampler as batches of tensors: made in worker processes, and reused on the device."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,43 +13,43 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from faceturn.geometry.proxy import GRID
-from faceturn.geometry.surface import UNKNOWN
-from faceturn_training.data.lessons import Lesson
+from faceturn.geometry.warp.proxy import GRID
+from faceturn.geometry.warp.surface import UNKNOWN
+from faceturn_training.data.samples import Sample
 
 Arrays = dict[str, NDArray[Any]]
 Batch = dict[str, Tensor]
-Teacher = Callable[[Generator], Lesson]
+SampleMaker = Callable[[Generator], Sample]
 POOL_BATCHES = 48
 
 
 @dataclass(frozen=True)
-class Course:
-    """A mix of kinds of lesson, and the arrays that one system wants beside the usual ones."""
+class Mixture:
+    """A mix of kinds of sample, and the arrays that one system wants beside the usual ones."""
 
-    odds: Sequence[tuple[Teacher, float]]
-    extras: Callable[[Lesson], Arrays]
+    odds: Sequence[tuple[SampleMaker, float]]
+    extras: Callable[[Sample], Arrays]
 
     def batch(self, rng: Generator, size: int) -> Batch:
         kinds, odds = [kind for kind, _ in self.odds], np.array([odds for _, odds in self.odds])
-        lessons = [kinds[kind](rng) for kind in rng.choice(len(kinds), size, p=odds / odds.sum())]
-        rows = [_arrays(lesson) | self.extras(lesson) for lesson in lessons]
+        samples = [kinds[kind](rng) for kind in rng.choice(len(kinds), size, p=odds / odds.sum())]
+        rows = [_arrays(sample) | self.extras(sample) for sample in samples]
         return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
 
 
-def _arrays(lesson: Lesson) -> Arrays:
-    small = cv2.resize(lesson.source.pixels, (GRID, GRID))
+def _arrays(sample: Sample) -> Arrays:
+    small = cv2.resize(sample.source.pixels, (GRID, GRID))
     return {
-        "source": lesson.source.pixels,
+        "source": sample.source.pixels,
         "small": small,
-        "layers": lesson.guide.layers(small),
-        "surface": half(lesson.guide.canvas[: UNKNOWN + 1]),
-        "maps": half(lesson.guide.maps),
-        "warp": lesson.warp,
-        "real": lesson.real.pixels,
-        "trust": half(lesson.trust[None]),
-        "landmarks": lesson.landmarks.astype(np.float32),
-        "real_landmarks": lesson.real.head.landmarks.astype(np.float32),
+        "layers": sample.guide.layers(small),
+        "surface": half(sample.guide.canvas[: UNKNOWN + 1]),
+        "maps": half(sample.guide.maps),
+        "warp": sample.warp,
+        "real": sample.real.pixels,
+        "valid": half(sample.valid[None]),
+        "landmarks": sample.landmarks.astype(np.float32),
+        "real_landmarks": sample.real.head.landmarks.astype(np.float32),
     }
 
 
@@ -59,8 +59,8 @@ def half(array: NDArray[Any]) -> NDArray[np.float16]:
 
 
 class _Endless(IterableDataset[tuple[int, Batch]]):
-    def __init__(self, courses: Sequence[Course], size: int, seed: int) -> None:
-        self.courses, self.size, self.seed = courses, size, seed
+    def __init__(self, mixtures: Sequence[Mixture], size: int, seed: int) -> None:
+        self.mixtures, self.size, self.seed = mixtures, size, seed
 
     def __iter__(self) -> Iterator[tuple[int, Batch]]:
         worker = get_worker_info()
@@ -68,12 +68,12 @@ class _Endless(IterableDataset[tuple[int, Batch]]):
             cv2.setNumThreads(0)
         rng = np.random.default_rng([self.seed, worker.id if worker else 0])
         while True:
-            number = int(rng.integers(len(self.courses)))
-            yield number, self.courses[number].batch(rng, self.size)
+            number = int(rng.integers(len(self.mixtures)))
+            yield number, self.mixtures[number].batch(rng, self.size)
 
 
 class _Pool:
-    """The latest lessons of one course."""
+    """The latest samples of one mixture."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity, self._added = capacity, 0
@@ -93,21 +93,21 @@ class _Pool:
 
 
 def stream(
-    courses: Sequence[Course], size: int, echo: int, seed: int, workers: int, device: torch.device
+    mixtures: Sequence[Mixture], size: int, echo: int, seed: int, workers: int, device: torch.device
 ) -> Iterator[tuple[int, Batch]]:
-    """Batches of courses taken at random, with their numbers.
+    """Batches of mixtures taken at random, with their numbers.
 
-    A GPU learns faster than the cores draw guides, so each lesson may be shown `echo` times.
+    A GPU learns faster than the cores draw guides, so each sample may be shown `echo` times.
     """
     fresh = max(size // echo, 1)
     loader = DataLoader(
-        _Endless(courses, fresh, seed),
+        _Endless(mixtures, fresh, seed),
         batch_size=None,
         num_workers=workers,
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
     )
-    pools = [_Pool(fresh * echo * POOL_BATCHES) for _ in courses]
+    pools = [_Pool(fresh * echo * POOL_BATCHES) for _ in mixtures]
     for number, batch in loader:
         if echo == 1:
             yield number, {name: rows.to(device, non_blocking=True) for name, rows in batch.items()}

@@ -10,8 +10,8 @@ import numpy as np
 from faceturn.arrays import Floats, Pixels
 from faceturn.errors import PoseOutOfRange
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.head import fit_head
-from faceturn.geometry.retarget import Target, frontal, retarget
+from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.head.retarget import Target, frontal, retarget
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.evaluate import measures
 from faceturn_training.evaluate.measures import Fitted

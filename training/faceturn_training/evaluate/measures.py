@@ -8,10 +8,10 @@ import numpy as np
 from faceturn.arrays import Floats, Pixels
 from faceturn.augment.align import arcface
 from faceturn.augment.options import ARCFACE_SIZE
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head import Head, fit_head
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import JAW, LANDMARKS
+from faceturn.geometry.head.fit import Head, fit_head
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import JAW, LANDMARKS
+from faceturn.geometry.head.pose import Pose
 from faceturn_training.data.prepared import Portrait
 
 # Mesh points on the cheeks, the nose and the low forehead, clear of beards and fringes.

@@ -11,15 +11,15 @@ from typing import cast
 
 from rich.progress import track
 
-from faceturn.catalog import Catalog, Model
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop, head_crop
-from faceturn.geometry.head import Head
-from faceturn.geometry.retarget import Target
+from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.retarget import Target
+from faceturn.models import System
+from faceturn.models.catalog import Catalog, Model
+from faceturn.models.guided import Warp
 from faceturn.runtime.network import Runtime
 from faceturn.settings import Landmarker
-from faceturn.systems import System
-from faceturn.systems.guided import Warp
 from faceturn_training.data.prepared import SIZE, Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.evaluate.judge import Entrant, Judge, Result

@@ -8,7 +8,7 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from faceturn.faces.pose import Pose
+from faceturn.geometry.head.pose import Pose
 from faceturn_training.data.prepared import Prepared
 
 STEP = 15

@@ -7,7 +7,7 @@ from faceturn_training.evaluate.run import UNTOUCHED, describe
 from faceturn_training.evaluate.trials import Task
 from faceturn_training.experiments.contest import Contest, hold
 from faceturn_training.experiments.study import spread, write_report
-from faceturn_training.start import Plan
+from faceturn_training.trainer.start import Plan
 
 VARIANTS = {
     "dgpr": [],

@@ -12,8 +12,8 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 from faceturn_training.errors import TrainingError
-from faceturn_training.paper.resnet import RESNET_50, ResNet
-from faceturn_training.schedule import rate_factor
+from faceturn_training.models.paper.resnet import RESNET_50, ResNet
+from faceturn_training.trainer.schedule import rate_factor
 
 
 @dataclass(frozen=True)

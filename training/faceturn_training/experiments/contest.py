@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from faceturn.runtime.bundle import MANIFEST
-from faceturn_training import loop
-from faceturn_training.checkpoint import Record
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.evaluate.judge import Judge
 from faceturn_training.evaluate.recognisers import Embedder
@@ -14,8 +12,10 @@ from faceturn_training.evaluate.report import Row, summarise
 from faceturn_training.evaluate.run import Bench, write_sheets
 from faceturn_training.evaluate.trials import Task
 from faceturn_training.experiments.study import claim
-from faceturn_training.overrides import choose
-from faceturn_training.start import Plan
+from faceturn_training.trainer import loop
+from faceturn_training.trainer.checkpoint import Record
+from faceturn_training.trainer.overrides import choose
+from faceturn_training.trainer.start import Plan
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from faceturn_training.evaluate.report import FORMATS, table
 from faceturn_training.evaluate.run import UNTOUCHED, WARP, describe
 from faceturn_training.experiments.contest import Contest, hold
 from faceturn_training.experiments.study import spread, write_report
-from faceturn_training.start import Plan
+from faceturn_training.trainer.start import Plan
 
 FIGURES = "answered", "likeness", "pose_error", "psnr"
 

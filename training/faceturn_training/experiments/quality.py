@@ -15,7 +15,7 @@ from torchmetrics.image.inception import InceptionScore
 
 from faceturn.arrays import Pixels
 from faceturn.errors import PoseOutOfRange
-from faceturn.geometry.retarget import frontal
+from faceturn.geometry.head.retarget import frontal
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.evaluate.measures import Fitted
@@ -25,7 +25,7 @@ from faceturn_training.evaluate.trials import STEP, Task
 from faceturn_training.experiments.study import write_report
 from faceturn_training.losses.features import IMAGENET_DEVIATION, IMAGENET_MEAN, hub_weights
 from faceturn_training.losses.frozen import load_frozen
-from faceturn_training.paper.resnet import ResNet
+from faceturn_training.models.paper.resnet import ResNet
 
 HUB_MODEL = "timm/resnet50.a1_in1k"
 NETWORKS = {"resnet50": f"ResNet-50 ({HUB_MODEL})", "inception": "Inception-v3 (torch-fidelity)"}

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from faceturn.geometry.surface import (
+from faceturn.geometry.warp.surface import (
     COVER,
     LACKING,
     OPENING,
@@ -15,7 +15,7 @@ from faceturn.geometry.surface import (
     SURFACE_CHANNELS,
     UNKNOWN,
 )
-from faceturn.geometry.surround import BODY, SUPPORT
+from faceturn.geometry.warp.surround import BODY, SUPPORT
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Regions:
     backed: Tensor  # on and beside long hair or the torso, where no background may show through
 
     @classmethod
-    def of(cls, maps: Tensor, trust: Tensor, sight: Tensor) -> "Regions":
+    def of(cls, maps: Tensor, valid: Tensor, sight: Tensor) -> "Regions":
         """From a batch's guides, where it has a truth, and which of it was drawn with sight."""
         surface, surround = maps[:, :SURFACE_CHANNELS, None], maps[:, SURFACE_CHANNELS:, None]
         cover, body, known = surface[:, COVER], surround[:, BODY], 1 - surface[:, UNKNOWN]
@@ -41,18 +41,18 @@ class Regions:
         inner = _grown(surface[:, OPENING].abs(), 2)
         shown = _shrunk(cover * (surface[:, SEEN] * 2.5 - 1.25).clamp(0, 1) * known, 2) * sight
         clear = 1 - _grown(cover, 6)
-        # Judged on the outline too, contrast would be made by drawing a line around the head.
+        # LossTerms on the outline too, contrast would be made by drawing a line around the head.
         inside = _shrunk(cover, 3) * sight
         sides = (surface[:, PLACE.start] * 5 + 1.6).clamp(0, 1)
-        stretched = inside * sides * (2 * surface[:, LACKING]).clamp(max=1) * (1 - trust)
+        stretched = inside * sides * (2 * surface[:, LACKING]).clamp(max=1) * (1 - valid)
         return cls(
             head=cover * sight,
             judged=torch.lerp(0.2 * cover, surround[:, SUPPORT] * around * (1 + 2 * inner), sight),
             shown=shown,
-            held=(1 - trust) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight,
+            held=(1 - valid) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight,
             stretched=stretched,
             textured=inside * (1 - stretched),
-            paintable=torch.maximum(trust * cover, shown) * (1 + 3 * inner),
+            paintable=torch.maximum(valid * cover, shown) * (1 + 3 * inner),
             unpainted=(0.004 + 0.06 * shown) * sight * known,
             backed=_grown(_shrunk(body * (1 - cover), 4), 10) * (body > 0.9) * sight,
         )

@@ -11,7 +11,7 @@ from rich.progress import track
 
 from faceturn.arrays import Pixels
 from faceturn.faces.finder import FaceFinder
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 from faceturn_training.data.sources import Source, find_sources
 from faceturn_training.mesh.examples import BACKGROUNDS, HELD_OUT, TRAIN, Example, save_examples
 from faceturn_training.mesh.match import matched

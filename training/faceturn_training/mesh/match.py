@@ -6,8 +6,8 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import BROWS, EYES, OUTER_LIPS
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import BROWS, EYES, OUTER_LIPS
 from faceturn.geometry.ramp import ramp
 from faceturn_training.mesh.render import redraw
 from faceturn_training.mesh.shape import placement, with_irises

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.faces.pose import Pose
-from faceturn.faces.window import Window
-from faceturn.geometry.head_model import SKULL_CENTRE, head_model
-from faceturn.geometry.parts import MESH_POINTS
+from faceturn.geometry.head.model import SKULL_CENTRE, head_model
+from faceturn.geometry.head.parts import MESH_POINTS
+from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
-from faceturn.geometry.raster import rasterise, vertex_normals
+from faceturn.geometry.warp.raster import rasterise, vertex_normals
+from faceturn.geometry.window import Window
 from faceturn_training.mesh.shape import placement, shape_modes
 from faceturn_training.mesh.views import VIEW_SIZE
 

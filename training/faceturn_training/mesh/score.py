@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.mesh import BROW, CHIN, Mesh
-from faceturn.geometry.parts import LANDMARKS
+from faceturn.geometry.head.parts import LANDMARKS
 from faceturn_training.mesh.examples import Example
 from faceturn_training.mesh.shape import facing, off_axis, placement
 

@@ -7,7 +7,7 @@ import torch
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.mesh import MARGIN, MESH_SIZE, mesh_window
-from faceturn.faces.window import Window
+from faceturn.geometry.window import Window
 from faceturn_training.mesh.network import WideMesh
 from faceturn_training.mesh.shape import mirror_order
 from faceturn_training.mesh.views import VIEW_MARGIN, VIEW_SIZE

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.head import similarity
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import EYES, MESH_POINTS
-from faceturn.geometry.raster import vertex_normals
+from faceturn.geometry.head.fit import similarity
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import EYES, MESH_POINTS
+from faceturn.geometry.warp.raster import vertex_normals
 
 
 def placement(points: Floats) -> tuple[float, Floats, Floats]:

@@ -13,10 +13,10 @@ from scipy.spatial.distance import cdist
 from torch import Tensor
 
 from faceturn.arrays import Floats
-from faceturn.faces.pose import Pose
-from faceturn.geometry.head import fit_head, similarity
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import IRIS_CENTRES, MESH_POINTS
+from faceturn.geometry.head.fit import fit_head, similarity
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import IRIS_CENTRES, MESH_POINTS
+from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
 from faceturn_training.mesh.shape import facing, off_axis, shape_modes, with_irises
 from faceturn_training.mesh.views import VIEW_SIZE, View

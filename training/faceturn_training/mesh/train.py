@@ -15,8 +15,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.geometry.head_model import head_model
-from faceturn.geometry.parts import LANDMARKS, MESH_POINTS
+from faceturn.geometry.head.model import head_model
+from faceturn.geometry.head.parts import LANDMARKS, MESH_POINTS
 from faceturn_training.files import write_atomically
 from faceturn_training.mesh.augment import Augmenter, Batch
 from faceturn_training.mesh.examples import BACKGROUNDS, TRAIN, load_examples

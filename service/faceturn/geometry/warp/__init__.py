@@ -1,0 +1,1 @@
+"""Carries a photo's pixels to a new pose."""

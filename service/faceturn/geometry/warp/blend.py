@@ -1,0 +1,175 @@
+"""Draws a picture of any size from the source's pixels, a guide and a generator's repairs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+from faceturn.arrays import Floats, Indices, Pixels
+from faceturn.geometry.warp.guide import CANVAS, Guide
+from faceturn.geometry.warp.proxy import GRID
+from faceturn.geometry.warp.surface import COVER, MIRRORED, UNKNOWN
+from faceturn.geometry.warp.surround import BODY, SUPPORT
+
+LAYERS = 4
+FIELD_CHANNELS = 19
+FLOW_RESIDUAL, BLEND_WEIGHTS, GAIN, MIRROR_GAIN = 0, 8, 13, 16  # where each group starts
+FLOOR = 0.002  # the share of a layer that the guide rules out, which a generator may still raise
+UNKNOWN_PAINT = 20.0  # how far paint outweighs the layers where the source has nothing to give
+FAINTEST = 0.008  # a layer with a smaller share is not sampled
+FINEST_SURFACE = 1024
+PARTS = 2
+
+Each = Callable[..., Iterator[Any]]
+"""`map`, or one that works on several cores."""
+
+
+@dataclass(frozen=True)
+class Repair:
+    """What a generator adds to a guide.
+
+    FLOW_RESIDUAL       x, y to add to each of the four layers' flows
+    BLEND_WEIGHTS        factors on the guide's shares of the four layers and of the paint
+    GAIN         RGB factors on the head; MIRROR_GAIN, on the mirrored head
+    """
+
+    fields: Floats  # FIELD_CHANNELS x GRID x GRID
+    paint: Floats  # RGB x CANVAS x CANVAS, 0 to 1
+
+    @classmethod
+    def none(cls) -> "Repair":
+        """The bare warp."""
+        fields = np.ones((FIELD_CHANNELS, GRID, GRID), np.float32)
+        fields[:BLEND_WEIGHTS] = fields[BLEND_WEIGHTS + LAYERS] = 0
+        return cls(fields, np.zeros((3, CANVAS, CANVAS), np.float32))
+
+
+def blend(source: Pixels, still: Pixels, guide: Guide, repair: Repair, each: Each = map) -> Pixels:
+    """`still` with the head redrawn from `source`, the same crop at any size."""
+    size = min(len(still), FINEST_SURFACE)
+    surface = guide.canvas if size == CANVAS else guide.surface.draw(size)
+    source, picture = np.ascontiguousarray(source), still.copy()
+    maps = (surface[: UNKNOWN + 1], guide.surround, repair.fields, repair.paint)
+    planes = [np.ascontiguousarray(planes) for planes in maps]
+    list(each(lambda part: _blend(part, source, picture, *planes), range(PARTS)))
+    return picture
+
+
+@njit(nogil=True, cache=True)
+def _taps(side: int, size: int) -> tuple[Indices, Floats]:
+    """For each of `size` pixels, the one of `side` before it, and the share of the next."""
+    places = np.minimum(np.maximum((np.arange(size) + 0.5) * (side / size) - 0.5, 0), side - 1)
+    before = np.minimum(places, side - 2).astype(np.uint32)
+    return before, (places - before).astype(np.float32)
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _enlarge_row(
+    maps: Floats, taps: tuple[Indices, Floats], y: int, start: int, stop: int, row: Floats
+) -> None:
+    """Part of row `y` of C x n x n `maps` at the size of the C x size `row`, bilinearly."""
+    side, before, shares = maps.shape[1], taps[0][start:stop], taps[1][start:stop]
+    top, down, line = taps[0][y], taps[1][y], np.empty(side, np.float32)
+    for channel in range(len(maps)):
+        out = row[channel, start:stop]
+        if side == row.shape[1]:
+            same = maps[channel, y, start:stop]
+            for x in range(len(out)):
+                out[x] = same[x]
+            continue
+        upper, lower, after = maps[channel, top], maps[channel, top + 1], line[1:]
+        for x in range(side):
+            line[x] = upper[x] + (lower[x] - upper[x]) * down
+        for x in range(len(out)):
+            out[x] = line[before[x]] + (after[before[x]] - line[before[x]]) * shares[x]
+
+
+@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def _cubic(t: float) -> tuple[float, float, float, float]:
+    s = 1 - t
+    first, last = -0.75 * t * s * s, -0.75 * s * t * t
+    second = (1.25 * t - 2.25) * t * t + 1
+    return first, second, 1 - first - second - last, last
+
+
+@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def _colour(source: Pixels, side: int, u: float, v: float) -> tuple[float, float, float]:
+    """Bicubic RGB of a flattened picture, at shares `u`, `v` of its side."""
+    x, y = u * side - 0.5, v * side - 0.5
+    left, top = int(np.floor(x)), int(np.floor(y))
+    (a, b, c, d), down = _cubic(x - left), _cubic(y - top)
+    last, one, two = side - 1, np.uint64(1), np.uint64(2)
+    first, second = 3 * min(max(left - 1, 0), last), 3 * min(max(left, 0), last)
+    third, fourth = 3 * min(max(left + 1, 0), last), 3 * min(max(left + 2, 0), last)
+    red = green = blue = 0.0
+    for j in range(4):
+        line, weight = 3 * side * min(max(top + j - 1, 0), last), down[j]
+        p, q = np.uint64(line + first), np.uint64(line + second)
+        r, s = np.uint64(line + third), np.uint64(line + fourth)
+        red += weight * (a * source[p] + b * source[q] + c * source[r] + d * source[s])
+        green += weight * (
+            a * source[p + one] + b * source[q + one] + c * source[r + one] + d * source[s + one]
+        )
+        blue += weight * (
+            a * source[p + two] + b * source[q + two] + c * source[r + two] + d * source[s + two]
+        )
+    return red, green, blue
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _blend(
+    part: int,
+    source: Pixels,
+    picture: Pixels,
+    surface: Floats,
+    around: Floats,
+    fields: Floats,
+    paint: Floats,
+) -> None:
+    """Every PARTS-th row, so that the parts take equally long."""
+    size, flat = len(picture), source.ravel()
+    head, back = np.empty((len(surface), size), np.float32), np.empty((6, size), np.float32)
+    field, colour = np.empty((len(fields), size), np.float32), np.empty((3, size), np.float32)
+    grid, canvas, finest = _taps(GRID, size), _taps(CANVAS, size), _taps(surface.shape[1], size)
+    shares = np.empty(LAYERS)
+    for y in range(part, size, PARTS):
+        _enlarge_row(around[SUPPORT:], grid, y, 0, size, back[SUPPORT:])
+        changing = np.flatnonzero(back[SUPPORT])
+        if not len(changing):
+            continue
+        start, stop = changing[0], changing[-1] + 1
+        _enlarge_row(around[:SUPPORT], grid, y, start, stop, back)
+        _enlarge_row(surface, finest, y, start, stop, head)
+        _enlarge_row(fields, grid, y, start, stop, field)
+        _enlarge_row(paint, canvas, y, start, stop, colour)
+        for x in changing.astype(np.uint32):
+            cover, mirrored, body = head[COVER, x], head[MIRRORED, x], back[BODY, x]
+            shares[0], shares[1] = cover * (1 - mirrored), cover * mirrored
+            shares[2], shares[3] = (1 - cover) * body, (1 - cover) * (1 - body)
+            total = used = (UNKNOWN_PAINT * head[UNKNOWN, x] + FLOOR) * field[
+                BLEND_WEIGHTS + LAYERS, x
+            ]
+            for layer in range(LAYERS):
+                shares[layer] = (shares[layer] + FLOOR) * field[BLEND_WEIGHTS + layer, x]
+                total += shares[layer]
+            red, green = 255 * used * colour[0, x], 255 * used * colour[1, x]
+            blue = 255 * used * colour[2, x]
+            for layer in range(LAYERS):
+                share = shares[layer]
+                if share < FAINTEST * total:
+                    continue
+                k = 2 * (layer % 2)
+                dx = (head[k, x] if layer < 2 else back[k, x]) + field[FLOW_RESIDUAL + 2 * layer, x]
+                dy = head[k + 1, x] if layer < 2 else back[k + 1, x]
+                dy += field[FLOW_RESIDUAL + 2 * layer + 1, x]
+                r, g, b = _colour(flat, len(source), (x + 0.5) / size + dx, (y + 0.5) / size + dy)
+                if layer < 2:
+                    k = GAIN + 3 * layer
+                    r, g, b = r * field[k, x], g * field[k + 1, x], b * field[k + 2, x]
+                used += share
+                red, green, blue = red + share * r, green + share * g, blue + share * b
+            for c, mixed in enumerate((red, green, blue)):
+                value = picture[y, x, c] + back[SUPPORT, x] * (mixed / used - picture[y, x, c])
+                picture[y, x, c] = min(max(value + 0.5, 0), 255)

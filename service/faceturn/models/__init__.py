@@ -1,0 +1,22 @@
+"""The systems that draw faces. A bundle's manifest says which one runs it."""
+
+from typing import TYPE_CHECKING
+
+from faceturn.models.dgpr import Dgpr
+from faceturn.models.paper import PaperDgpr, PaperPfa
+from faceturn.models.pfa import Pfa
+from faceturn.models.system import Sketcher, System
+
+if TYPE_CHECKING:
+    from faceturn.faces.finder import FaceFinder
+    from faceturn.runtime.bundle import Bundle
+    from faceturn.runtime.network import Runtime
+
+__all__ = ["Dgpr", "Pfa", "Sketcher", "System", "load_system"]
+
+
+def load_system(bundle: "Bundle", runtime: "Runtime", finder: "FaceFinder") -> System:
+    is_pfa = bundle.manifest.system == "pfa"
+    if bundle.manifest.guided:
+        return (Pfa if is_pfa else Dgpr)(bundle, runtime, finder)
+    return (PaperPfa if is_pfa else PaperDgpr)(bundle, runtime)

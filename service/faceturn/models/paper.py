@@ -1,0 +1,121 @@
+"""The papers' own systems: a small, upright face drawn from scratch, with no guide."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import cv2
+import numpy as np
+
+from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.conditioning import DRAWING_CENTRE, DRAWING_CM, landmark_drawing, sketch
+from faceturn.geometry.crop import Crop
+from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.retarget import Target
+from faceturn.geometry.window import Window
+from faceturn.runtime.bundle import Bundle
+
+if TYPE_CHECKING:
+    from faceturn.runtime.network import Runtime
+
+Feature = Literal["sketch", "landmarks"]
+FRAMES_A_BATCH = 4
+
+
+def face_window(head: Head) -> Window:
+    """The square that the landmark drawing shows, so that the two lie over each other."""
+    x, y, _ = head.project(DRAWING_CENTRE[None])[0].tolist()
+    return Window(x, y, DRAWING_CM * head.scale, head.pose.roll)
+
+
+def face_crop(head: Head) -> Crop:
+    window = face_window(head)
+    x0, y0 = (round(middle - window.side / 2) for middle in (window.x, window.y))
+    return Crop(x0, y0, max(round(window.side), 1))
+
+
+def aligned_face(pixels: Pixels, head: Head, size: int) -> Pixels:
+    """The papers' `x`."""
+    return face_window(head).cut(pixels, size)
+
+
+def aligned_drawing(target: Target, size: int) -> Pixels:
+    """PFA-GAN's `l` for an aligned face."""
+    upright = replace(target, pose=replace(target.pose, roll=0.0))
+    drawing = cv2.resize(landmark_drawing(upright), (size, size), interpolation=cv2.INTER_AREA)
+    return np.asarray(drawing, np.uint8)
+
+
+def detailed_feature(face: Pixels, head: Head, feature: Feature) -> Pixels:
+    """DGPR's `m` for an aligned face: its sketch, or in one ablation its landmarks."""
+    if feature == "landmarks":
+        return aligned_drawing(Target.of(head), len(face))
+    return np.dstack([np.round(sketch(face) * 255).astype(np.uint8)] * 3)
+
+
+def pose_code(yaws: Sequence[float], yaw: float) -> Floats:
+    """DGPR's `c`: one-hot at the nearest of `yaws`."""
+    return np.eye(len(yaws), dtype=np.float32)[np.abs(np.subtract(yaws, yaw)).argmin()]
+
+
+def to_signed(pictures: Pixels) -> Floats:
+    """N x H x W x RGB bytes -> NCHW from -1 to 1, as the papers' networks take and give them."""
+    return pictures.transpose(0, 3, 1, 2) / np.float32(127.5) - 1
+
+
+def to_pixels(pictures: Floats) -> Pixels:
+    return np.round(pictures.clip(-1, 1).transpose(0, 2, 3, 1) * 127.5 + 127.5).astype(np.uint8)
+
+
+class PaperPfa:
+    """face = G(E_A(source), E_P(landmark drawing))."""
+
+    def __init__(self, bundle: Bundle, runtime: "Runtime") -> None:
+        self._identity_encoder = runtime.load(bundle, "identity_encoder")
+        self._pose_encoder = runtime.load(bundle, "pose_encoder")
+        self._generator = runtime.load(bundle, "generator")
+
+    def draw(
+        self, pixels: Pixels, head: Head, targets: Sequence[Target], size: int
+    ) -> Iterator[Pixels]:
+        (identity,) = self._identity_encoder(to_signed(aligned_face(pixels, head, size)[None]))
+        ends = targets[:1] if len(targets) == 1 else (targets[0], targets[-1])
+        (codes,) = self._pose_encoder(to_signed(np.stack([aligned_drawing(e, size) for e in ends])))
+        poses = np.linspace(codes[0], codes[-1], len(targets))  # eq. 14
+        for start in range(0, len(targets), FRAMES_A_BATCH):
+            some = poses[start : start + FRAMES_A_BATCH]
+            (faces,) = self._generator(np.repeat(identity, len(some), axis=0), some)
+            for face, target in zip(to_pixels(faces), targets[start:], strict=False):
+                # Alignment takes the roll out of all that the networks see, so it is put back here.
+                yield Window(size / 2, size / 2, size, -target.pose.roll).cut(face, size)
+
+
+class PaperDgpr:
+    """m_f = G_m(m_x, c), face = G_t(x, m_f)."""
+
+    def __init__(self, bundle: Bundle, runtime: "Runtime") -> None:
+        self._yaws = bundle.manifest.extra["yaws"]
+        self._feature = bundle.manifest.extra["feature"]
+        self._face_generator = runtime.load(bundle, "face_generator")
+        # One ablation has no G_m, and its G_t takes the pose code.
+        has_sketch = "sketch_generator" in bundle.manifest.graphs
+        self._sketch_generator = runtime.load(bundle, "sketch_generator") if has_sketch else None
+
+    def draw(
+        self, pixels: Pixels, head: Head, targets: Sequence[Target], size: int
+    ) -> Iterator[Pixels]:
+        face = aligned_face(pixels, head, size)
+        for target in targets:
+            lead = self._lead(face, head, target)
+            yield to_pixels(self._face_generator(to_signed(face[None]), lead)[0])[0]
+
+    def sketch(self, pixels: Pixels, head: Head, target: Target, size: int) -> Pixels:
+        return to_pixels(self._lead(aligned_face(pixels, head, size), head, target))[0]
+
+    def _lead(self, face: Pixels, head: Head, target: Target) -> Floats:
+        """What tells G_t the pose."""
+        code = pose_code(self._yaws, target.pose.yaw)[None]
+        if self._sketch_generator is None:
+            return code
+        feature = to_signed(detailed_feature(face, head, self._feature)[None])
+        return self._sketch_generator(feature, code)[0]

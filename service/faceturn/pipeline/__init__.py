@@ -1,0 +1,1 @@
+"""The Engine, and the stages that a photo passes through."""

@@ -1,0 +1,1 @@
+"""The compact, guided networks, and how they learn."""

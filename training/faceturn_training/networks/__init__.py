@@ -1,1 +1,0 @@
-"""The compact, guided networks."""

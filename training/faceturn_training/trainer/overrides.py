@@ -1,0 +1,60 @@
+"""Choosing a preset, and replacing its values."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
+
+from faceturn_training.errors import TrainingError
+from faceturn_training.presets import PRESETS
+from faceturn_training.trainer.recipe import Preset
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Values = TypeVar("Values", bound="DataclassInstance")
+
+
+def choose(name: str, stored: Mapping[str, Any], assignments: Iterable[str] = ()) -> Preset:
+    """The named preset, with a checkpoint's values and then each `name=value` applied."""
+    if name not in PRESETS:
+        raise TrainingError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
+    preset = assign(PRESETS[name], stored, assignments)
+    if min(preset.batch, preset.rate, preset.ema_images) <= 0:
+        raise TrainingError("batch, rate and ema_images must each be above zero.")
+    return preset
+
+
+def assign(defaults: Values, stored: Mapping[str, Any], assignments: Iterable[str]) -> Values:
+    values = {key: _frozen(value) for key, value in stored.items() if key in asdict(defaults)}
+    values.update(_parse(defaults, assignment) for assignment in assignments)
+    return replace(defaults, **values)
+
+
+def _parse(preset: "DataclassInstance", assignment: str) -> tuple[str, Any]:
+    key, _, text = assignment.partition("=")
+    defaults = asdict(preset)
+    if key not in defaults:
+        raise TrainingError(f"The preset has no value {key!r}. It has {', '.join(defaults)}.")
+    default, kind = defaults[key], get_type_hints(type(preset))[key]
+    try:
+        if isinstance(default, str):
+            return key, text
+        if kind in (int, float):
+            return key, kind(text)
+        if isinstance(default, tuple):
+            items = json.loads(text if text.startswith("[") else f"[{text}]")
+            if not items or not all(isinstance(item, (int, get_args(kind)[0])) for item in items):
+                raise ValueError
+            return key, tuple(items)
+        if kind is bool:
+            return key, bool(["false", "true"].index(text.lower()))
+        return key, json.loads(text)
+    except ValueError:
+        raise TrainingError(
+            f"Cannot read {assignment!r}. Write it like {key}={json.dumps(default)}."
+        ) from None
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
