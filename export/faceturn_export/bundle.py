@@ -33,7 +33,8 @@ def export_bundle(run: Path, out: Path) -> dict[str, float]:
     checkpoint.compact().load("average", recipe.generators)
     graphs = recipe.graphs(recipe.generators.eval().requires_grad_(False))
     fields = {
-        "geometry": record.geometry,
+        "crop_version": record.geometry,
+        "guide_version": record.geometry,
         "landmarker": record.landmarker,
         "trained_on": _history(record),
         "pose_range": _pose_range(record),

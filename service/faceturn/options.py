@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
 
-StillFormat = Literal["jpeg", "png", "webp"]
-MorphFormat = Literal["gif", "webp", "mp4", "strip", "zip"]
+from faceturn.choices import MorphFormat, StillFormat
+
 DEFAULT_SIZE = 256
 MAX_FACES = 100
 

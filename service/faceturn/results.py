@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from faceturn.arrays import Pixels
+from faceturn.choices import MorphFormat, StillFormat
 from faceturn.geometry.crop import Crop
 from faceturn.imaging.animation import encode_frames
 from faceturn.imaging.encode import encode_still
-from faceturn.options import MorphFormat, StillFormat
 
 MEDIA_TYPES = {
     "jpeg": "image/jpeg",

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
+from faceturn.choices import Landmarker
 from faceturn.options import Option
 
 MB = 2**20
 # On a CPU a larger batch takes more memory and no less time.
 DEFAULT_BATCH = {"cpu": 2, "cuda": 16}
-Landmarker = Literal["mediapipe", "face-alignment"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ import pytest
 from onnx import helper
 
 from faceturn.errors import BundleError
-from faceturn.runtime.bundle import Bundle, PoseRange, Tensor, write_bundle
+from faceturn.runtime.bundle import Bundle, PoseRange, TensorSpec, write_bundle
 from faceturn.runtime.network import Runtime
 
 
@@ -25,7 +25,7 @@ def bundle(tmp_path):
 
 def test_a_written_bundle_describes_itself_and_runs(bundle):
     assert bundle.manifest.pose_range.turn == 55
-    assert bundle.manifest.graphs["negate"].inputs == (Tensor("x", (3,), "float32"),)
+    assert bundle.manifest.graphs["negate"].inputs == (TensorSpec("x", (3,), "float32"),)
     network = Runtime().load(bundle, "negate")
     rows = np.arange(57).reshape(19, 3)
     assert np.array_equal(network(rows)[0], -rows)
@@ -42,7 +42,7 @@ def test_a_damaged_or_missing_file_is_named_with_the_remedy(bundle, name):
             Bundle.open(bundle.path)
 
 
-@pytest.mark.parametrize("change", [{"format": 99}, {"geometry": -1}, {"system": "other"}])
+@pytest.mark.parametrize("change", [{"format": 99}, {"novelty": 1}, {"system": "other"}])
 def test_a_bundle_for_another_version_is_refused(bundle, change):
     file = bundle.path / "manifest.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | change))

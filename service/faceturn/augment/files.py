@@ -1,11 +1,8 @@
-"""Listing the input, and writing so that a kill never leaves half a file."""
+"""Listing the input."""
 
-import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
 
 from faceturn.errors import InvalidParameter
 
@@ -39,18 +36,3 @@ def _walk(folder: Path, prefix: str, out: Path, ancestors: tuple[Path, ...]) -> 
 def printable(name: str) -> str:
     """A file's name with any bytes that are not UTF-8 spelt out."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-
-
-@contextmanager
-def replacing(path: Path, mode: str = "wb", **text: Any) -> Iterator[IO[Any]]:
-    """A file that takes the place of `path` once it is whole."""
-    # Short, as the name itself may be at the file system's limit; fixed, so that a rerun reuses it.
-    partial = path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.partial")
-    try:
-        with partial.open(mode, **text) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -4,15 +4,15 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import TYPE_CHECKING
 
 from faceturn.augment.journal import Entry
 from faceturn.augment.plan import Plan
 from faceturn.errors import SetupError
+from faceturn.scheduling.bounded import bounded_map
 from faceturn.scheduling.process import tune_process
 
 if TYPE_CHECKING:
@@ -32,14 +32,10 @@ def start_worker(plan: Plan) -> "Worker":
 
 def in_processes(plan: Plan, indices: Sequence[int], workers: int) -> Generator[Entry, None, None]:
     """Only a few photos are queued at a time, so that memory stays flat."""
-    pending: deque[Future[Entry]] = deque()
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (plan,))
     try:
-        for index in indices:
-            pending.append(pool.submit(_work, index))
-            if len(pending) > _AHEAD * workers:
-                yield pending.popleft().result()
-        yield from (each.result() for each in pending)
+        for _, entry in bounded_map(pool, _work, indices, _AHEAD * workers):
+            yield entry.result()
     except BrokenProcessPool as error:
         raise SetupError(
             "A worker died, perhaps for lack of memory. Run again with fewer workers to go on."

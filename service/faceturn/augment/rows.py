@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal
 
-from faceturn.augment.files import printable, replacing
+from faceturn.augment.files import printable
+from faceturn.files import replacing
 
 MANIFEST = "manifest.csv"
 UNREADABLE, INTERNAL = "unreadable", "internal"

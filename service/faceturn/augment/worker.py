@@ -9,13 +9,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TypeVar
 
-from faceturn.augment.files import printable, replacing
+from faceturn.augment.files import printable
 from faceturn.augment.journal import Entry, stamp
 from faceturn.augment.options import AXES
 from faceturn.augment.plan import Plan
 from faceturn.augment.rows import INTERNAL, UNREADABLE, Row
 from faceturn.augment.studio import Studio
 from faceturn.errors import PoseOutOfRange, RequestError
+from faceturn.files import write_atomically
 from faceturn.geometry.head.retarget import Target, frontal, retarget
 from faceturn.pipeline.drawing import Subject
 
@@ -117,9 +118,7 @@ class Worker:
             if content is None:
                 path.unlink(missing_ok=True)
                 return row
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as file:
-                file.write(content)
+            write_atomically(path, content)
         except OSError as error:
             if error.errno != errno.ENAMETOOLONG:
                 raise

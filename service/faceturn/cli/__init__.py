@@ -1,12 +1,16 @@
 """The `faceturn` command. Each subcommand imports what it needs when it runs."""
 
+from importlib.metadata import entry_points
+
 import typer
 
 import faceturn
-from faceturn.cli import augmenting, pictures, service, training
 
 
 def create_app() -> typer.Typer:
+    # Here, as training takes `cli.errors` to machines without the service's packages.
+    from faceturn.cli import augmenting, pictures, service
+
     app = typer.Typer(
         help=faceturn.__doc__,
         no_args_is_help=True,
@@ -23,7 +27,8 @@ def create_app() -> typer.Typer:
     ):
         app.command()(command)
     app.command(cls=augmenting.AugmentCommand)(augmenting.augment)
-    training.register(app)
+    for plugin in entry_points(group="faceturn.commands"):
+        plugin.load()(app)
     return app
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from faceturn.errors import FaceturnError
+from faceturn.cli.errors import plain_errors
 from faceturn.options import declared
 from faceturn.settings import EngineSettings
 
@@ -30,11 +30,8 @@ def takes(
             given = {flag.name: values.pop(flag.name) for flag in option_flags}
             if options:
                 values["options"] = {n: v for n, v in given.items() if _was_typed(context, n)}
-            try:
+            with plain_errors():
                 command(**values, settings=settings(**chosen))
-            except (FaceturnError, OSError) as error:
-                typer.echo(f"Error: {_in_words(error)}", err=True)
-                raise typer.Exit(1) from error
 
         kept = [each for each in own if each.name not in ("options", "settings")]
         first = inspect.Parameter(
@@ -46,12 +43,6 @@ def takes(
         return run
 
     return decorate
-
-
-def _in_words(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error)
 
 
 def _was_typed(context: typer.Context, name: str) -> bool:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
-from faceturn.augment.files import replacing
 from faceturn.cli.parameters import takes
 from faceturn.errors import InvalidParameter
+from faceturn.files import write_atomically
 from faceturn.options import (
     FrontalizeOptions,
     InterpolateOptions,
@@ -92,8 +92,7 @@ def _write(out: Path, content: bytes) -> None:
     if out.exists() and not out.is_file():
         out.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
         return
-    with replacing(out.resolve()) as file:
-        file.write(content)
+    write_atomically(out.resolve(), content)
 
 
 def _for_file(

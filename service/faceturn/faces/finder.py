@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faceturn.arrays import Pixels
+from faceturn.choices import Landmarker
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
 from faceturn.faces.fan import Fan
 from faceturn.faces.mesh import Mesh, Mesher
 from faceturn.runtime.bundle import Bundle
-from faceturn.settings import Landmarker
 from faceturn_weights import FACES
 
 if TYPE_CHECKING:

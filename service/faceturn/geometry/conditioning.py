@@ -1,4 +1,6 @@
-"""Line drawings that the networks read: of a face's landmarks, and of a picture."""
+"""What tells the networks a pose: a drawing of landmarks, a sketch, and the pose code."""
+
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ from faceturn.geometry.head.retarget import Target
 DRAWING_SIZE = 128
 DRAWING_CM = 22.0
 DRAWING_CENTRE = np.array([0.0, 0.0, -7.0])  # in the head frame, behind the nose
+YAWS = range(-90, 91, 15)
 # Each stroke's points, whether it closes, and its colour.
 STROKES = (
     (parts.JAW, False, (128, 128, 128)),
@@ -39,3 +42,8 @@ def sketch(pixels: Pixels) -> Floats:
     light = np.log(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY).astype(np.float32) + 16)
     fine, coarse = (cv2.GaussianBlur(light, (0, 0), sigma) for sigma in (0.9, 1.6))
     return 1 + np.tanh(np.minimum(22 * (fine - coarse + 0.004), 0))
+
+
+def pose_code(yaw: float, yaws: Sequence[float] = YAWS) -> Floats:
+    """DGPR's `c`: one-hot at the nearest of `yaws`."""
+    return np.eye(len(yaws), dtype=np.float32)[np.abs(np.subtract(yaws, yaw)).argmin()]

@@ -16,9 +16,9 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from faceturn.arrays import Pixels
+from faceturn.choices import MorphFormat
 from faceturn.errors import InvalidParameter
 from faceturn.imaging.encode import XMP, encode_image, encode_still
-from faceturn.options import MorphFormat
 from faceturn.scheduling.job import current_job
 
 _PALETTE_SAMPLE = 30_000

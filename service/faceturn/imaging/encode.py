@@ -5,9 +5,9 @@ import io
 from PIL import Image, PngImagePlugin
 
 from faceturn.arrays import Pixels
+from faceturn.choices import StillFormat
 from faceturn.errors import InvalidParameter
 from faceturn.imaging.colour import opaque
-from faceturn.options import StillFormat
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
 XMP = (

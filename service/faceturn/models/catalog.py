@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
+from faceturn import geometry
 from faceturn.errors import BundleError, InvalidParameter, PoseOutOfRange
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop, head_crop
@@ -106,6 +107,7 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
     manifest = bundle.manifest
     if manifest.system not in _OPTIONS:
         raise BundleError(f"{path} draws no faces. Move it out of the folder of models.")
+    _check_versions(bundle)
     lists = {
         name: list(get_args(kind))
         for name, (kind, option) in declared(_OPTIONS[manifest.system]).items()
@@ -131,3 +133,18 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
         )
     crop = head_crop if manifest.guided else face_crop
     return Model(info, load_system(bundle, runtime, finder), crop)
+
+
+def _check_versions(bundle: Bundle) -> None:
+    crop, guide = bundle.manifest.crop_version, bundle.manifest.guide_version
+    if crop not in (None, geometry.CROP_VERSION):
+        raise BundleError(
+            f"The bundle {bundle.path} was trained with crop version {crop}, and this Faceturn has "
+            f"version {geometry.CROP_VERSION}. Prepare, train and export it again, or install the "
+            "Faceturn that made it."
+        )
+    if guide not in (None, *range(1, geometry.GUIDE_VERSION + 1)):
+        raise BundleError(
+            f"The bundle {bundle.path} was trained with guide version {guide}, and this Faceturn "
+            f"serves versions up to {geometry.GUIDE_VERSION}. Upgrade Faceturn."
+        )

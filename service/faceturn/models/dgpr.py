@@ -8,7 +8,7 @@ import numpy as np
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.conditioning import sketch
+from faceturn.geometry.conditioning import pose_code, sketch
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.warp.blend import Repair, blend
@@ -18,13 +18,6 @@ from faceturn.runtime.bundle import Bundle
 
 if TYPE_CHECKING:
     from faceturn.runtime.network import Runtime
-
-YAWS = np.arange(-90, 91, 15)
-
-
-def pose_code(yaw: float) -> Floats:
-    """`c`: one-hot over YAWS."""
-    return np.eye(len(YAWS), dtype=np.float32)[np.abs(YAWS - yaw).argmin()]
 
 
 class Dgpr(Warp):

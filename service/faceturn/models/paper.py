@@ -8,7 +8,13 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.geometry.conditioning import DRAWING_CENTRE, DRAWING_CM, landmark_drawing, sketch
+from faceturn.geometry.conditioning import (
+    DRAWING_CENTRE,
+    DRAWING_CM,
+    landmark_drawing,
+    pose_code,
+    sketch,
+)
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
@@ -51,11 +57,6 @@ def detailed_feature(face: Pixels, head: Head, feature: Feature) -> Pixels:
     if feature == "landmarks":
         return aligned_drawing(Target.of(head), len(face))
     return np.dstack([np.round(sketch(face) * 255).astype(np.uint8)] * 3)
-
-
-def pose_code(yaws: Sequence[float], yaw: float) -> Floats:
-    """DGPR's `c`: one-hot at the nearest of `yaws`."""
-    return np.eye(len(yaws), dtype=np.float32)[np.abs(np.subtract(yaws, yaw)).argmin()]
 
 
 def to_signed(pictures: Pixels) -> Floats:
@@ -114,7 +115,7 @@ class PaperDgpr:
 
     def _lead(self, face: Pixels, head: Head, target: Target) -> Floats:
         """What tells G_t the pose."""
-        code = pose_code(self._yaws, target.pose.yaw)[None]
+        code = pose_code(target.pose.yaw, self._yaws)[None]
         if self._sketch_generator is None:
             return code
         feature = to_signed(detailed_feature(face, head, self._feature)[None])

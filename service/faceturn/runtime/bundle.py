@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from faceturn import geometry
 from faceturn.errors import BundleError
 
 FORMAT = 1
@@ -18,7 +17,7 @@ _REMEDY = "Export it again with `faceturn export`, or reinstall Faceturn if it i
 
 
 @dataclass(frozen=True)
-class Tensor:
+class TensorSpec:
     """A graph's input or output. `shape` leaves out the leading batch axis."""
 
     name: str
@@ -27,9 +26,9 @@ class Tensor:
 
 
 @dataclass(frozen=True)
-class Graph:
-    inputs: tuple[Tensor, ...]
-    outputs: tuple[Tensor, ...]
+class GraphSpec:
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
     sha256: str
 
 
@@ -50,17 +49,19 @@ class Manifest:
     `graphs` is keyed by file name, without `.onnx`. `size` is the side of the pictures that the
     networks work on. `options` narrows a request's fields to the values listed, as in
     `{"output": ["crop"], "size": [128]}`; a field that it leaves out may take any value.
-    `geometry` is None for a bundle that does not depend on it. `extra` is the system's own.
+    `crop_version` and `guide_version` are the geometry's that it was trained with, or None where
+    it does not depend on one. `extra` is the system's own.
     `guided` networks repair a warp of the head's crop; the others draw a face's crop from scratch.
     """
 
     system: SystemName
-    graphs: Mapping[str, Graph]
+    graphs: Mapping[str, GraphSpec]
     size: int = 128
     pose_range: PoseRange = PoseRange()
     options: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     trained_on: str = ""
-    geometry: int | None = None
+    crop_version: int | None = None
+    guide_version: int | None = None
     landmarker: str = "mediapipe"
     guided: bool = True
     extra: Mapping[str, Any] = field(default_factory=dict)
@@ -81,18 +82,17 @@ class Bundle:
             raise BundleError(f"The bundle {self.path} has no graph {graph!r}. {_REMEDY}")
         return self.path / f"{graph}.onnx"
 
+    @property
+    def sha256(self) -> str:
+        """Of every graph, so the same for the same weights under any name."""
+        graphs = sorted(f"{name} {graph.sha256}" for name, graph in self.manifest.graphs.items())
+        return hashlib.sha256("\n".join(graphs).encode()).hexdigest()
+
     @classmethod
     def open(cls, path: str | Path) -> "Bundle":
-        """Read a bundle, refusing one that is damaged or made for another version."""
+        """Read a bundle, refusing one that is damaged or in another format."""
         path = Path(path).absolute()
         bundle = cls(path, _read_manifest(path))
-        expected = bundle.manifest.geometry
-        if expected is not None and expected != geometry.VERSION:
-            raise BundleError(
-                f"The bundle {path} was trained with geometry version {expected}, and this "
-                f"Faceturn has version {geometry.VERSION}. Prepare, train and export it again, "
-                "or install the Faceturn that made it."
-            )
         for name, graph in bundle.manifest.graphs.items():
             file = bundle.graph_path(name)
             if not file.is_file() or _sha256(file) != graph.sha256:
@@ -121,24 +121,29 @@ def _read_manifest(folder: Path) -> Manifest:
             )
         if fields["system"] not in get_args(SystemName):
             raise ValueError(f"unknown system {fields['system']!r}")
+        if "geometry" in fields:  # One number for both versions, in the first bundles.
+            version = fields["crop_version"] = fields.pop("geometry")
+            fields["guide_version"] = version if fields.get("guided", True) else None
         fields["pose_range"] = PoseRange(**fields["pose_range"])
-        fields["graphs"] = {
-            name: Graph(_tensors(graph["inputs"]), _tensors(graph["outputs"]), graph["sha256"])
-            for name, graph in fields["graphs"].items()
-        }
+        fields["graphs"] = {name: _graph(**graph) for name, graph in fields["graphs"].items()}
         return Manifest(**fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise BundleError(f"{folder / MANIFEST} cannot be read: {error!r}. {_REMEDY}") from error
 
 
-def _tensors(entries: list[dict[str, Any]]) -> tuple[Tensor, ...]:
-    return tuple(Tensor(entry["name"], tuple(entry["shape"]), entry["dtype"]) for entry in entries)
+def _graph(inputs: list[dict[str, Any]], outputs: list[dict[str, Any]], sha256: str) -> GraphSpec:
+    def tensor(name: str, shape: list[int], dtype: str) -> TensorSpec:
+        return TensorSpec(name, tuple(shape), dtype)
+
+    return GraphSpec(
+        tuple(tensor(**i) for i in inputs), tuple(tensor(**o) for o in outputs), sha256
+    )
 
 
-def _describe(file: Path) -> Graph:
+def _describe(file: Path) -> GraphSpec:
     import onnx  # Serving does not install it.
 
-    def tensor(value: onnx.ValueInfoProto, *, is_input: bool) -> Tensor:
+    def tensor(value: onnx.ValueInfoProto, *, is_input: bool) -> TensorSpec:
         kind = value.type.tensor_type
         batch, *shape = (dim.dim_value or -1 for dim in kind.shape.dim)
         if is_input and (batch != -1 or -1 in shape):
@@ -146,13 +151,13 @@ def _describe(file: Path) -> Graph:
                 f"Input {value.name!r} of {file} needs a free batch axis and otherwise fixed sizes."
             )
         dtype = onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type).name
-        return Tensor(value.name, tuple(shape), dtype)
+        return TensorSpec(value.name, tuple(shape), dtype)
 
     graph = onnx.load(file, load_external_data=False).graph
     if any(weight.data_location == onnx.TensorProto.EXTERNAL for weight in graph.initializer):
         raise BundleError(f"{file} keeps weights in other files. Export it without external data.")
     weights = {weight.name for weight in graph.initializer}
-    return Graph(
+    return GraphSpec(
         tuple(tensor(value, is_input=True) for value in graph.input if value.name not in weights),
         tuple(tensor(value, is_input=False) for value in graph.output),
         _sha256(file),

@@ -9,7 +9,7 @@ import onnxruntime as ort
 
 from faceturn.errors import DeviceError
 from faceturn.runtime.batcher import Arrays
-from faceturn.runtime.bundle import Tensor
+from faceturn.runtime.bundle import TensorSpec
 
 Session = Callable[[Arrays], Arrays]
 
@@ -58,7 +58,7 @@ class PaddedSessions:
     def __init__(
         self,
         open: Callable[[], ort.InferenceSession],
-        inputs: tuple[Tensor, ...],
+        inputs: tuple[TensorSpec, ...],
         device: str,
         max_batch: int,
     ) -> None:
@@ -75,7 +75,7 @@ class PaddedSessions:
 
 class _Bound:
     def __init__(
-        self, session: ort.InferenceSession, inputs: tuple[Tensor, ...], device: str, size: int
+        self, session: ort.InferenceSession, inputs: tuple[TensorSpec, ...], device: str, size: int
     ) -> None:
         self._session = session
         self._lock = threading.Lock()

@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from faceturn.geometry.conditioning import sketch
+from faceturn.geometry.conditioning import YAWS, pose_code, sketch
 from faceturn.geometry.warp.guide import CANVAS
-from faceturn.models.dgpr import YAWS, pose_code
 from faceturn_training.data.samples import Sample, Sampler
 from faceturn_training.data.stream import Arrays, Batch, Mixture, half
 from faceturn_training.losses import terms

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from faceturn.geometry.conditioning import YAWS
 from faceturn.geometry.warp.blend import LAYERS
 from faceturn.geometry.warp.surface import FLOW, LACKING, SURFACE_CHANNELS, UNKNOWN
 from faceturn.geometry.warp.surround import SUPPORT
-from faceturn.models.dgpr import YAWS
 from faceturn_training.models.guided.blocks import (
     SLOPE,
     SelfAttention,

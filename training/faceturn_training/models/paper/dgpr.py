@@ -9,16 +9,17 @@ import torch
 from torch import Tensor, nn
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.conditioning import pose_code
 from faceturn.geometry.head.fit import Head
-from faceturn.models.paper import Feature, detailed_feature, pose_code
+from faceturn.models.paper import Feature, detailed_feature
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Arrays, Batch
 from faceturn_training.errors import TrainingError
+from faceturn_training.models.paper import terms
 from faceturn_training.models.paper.dgpr_networks import CodedGenerator, FaceGenerator, PatchCritic
 from faceturn_training.models.paper.pairs import Faces, Pairs
 from faceturn_training.models.paper.pretrained import identity_networks
 from faceturn_training.models.paper.recipe import PaperRecipe, PaperSettings, both
-from faceturn_training.paper import terms
 from faceturn_training.trainer.recipe import Graph
 
 
@@ -175,7 +176,7 @@ def _scores(critic: nn.Module, pictures: Tensor) -> Tensor:
 
 
 def _extras(settings: DgprPaper, yaws: Floats, row: int, face: Pixels, head: Head) -> Arrays:
-    extras: Arrays = {"code": pose_code(settings.yaws, yaws[row])}
+    extras: Arrays = {"code": pose_code(yaws[row], settings.yaws)}
     if settings.detail != "none":
         extras["detail"] = detailed_feature(face, head, cast(Feature, settings.detail))
     return extras

@@ -1,0 +1,8 @@
+"""The values that options and settings choose among, for code that must load without pydantic."""
+
+from typing import Literal
+
+StillFormat = Literal["jpeg", "png", "webp"]
+MorphFormat = Literal["gif", "webp", "mp4", "strip", "zip"]
+Landmarker = Literal["mediapipe", "face-alignment"]
+DeviceChoice = Literal["auto", "cpu", "cuda"]
