@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pytest
 import torch
-import typer
 from PIL import Image, ImageOps
 from typer.testing import CliRunner
 
-from faceturn.cli.training import register
+from faceturn.cli import create_app
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.frozen import store
 
@@ -16,8 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture(scope="session")
 def run():
     """Run a training command in this process, and return what it printed."""
-    app = typer.Typer()
-    register(app)
+    app = create_app()
 
     def invoke(*arguments, code=0):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import pytest
 import torch
-from faceturn_training.paper import dgpr_networks, pfa_networks
 from torch import nn
 
+from faceturn_training.models.paper import dgpr_networks, pfa_networks
 from faceturn_training.models.paper.resnet import RESNET_101, ResNet
 from faceturn_training.presets import PRESETS
 

@@ -4,10 +4,10 @@ import math
 
 import pytest
 import torch
-from faceturn_training.paper import terms
 from pytest import approx
 
 from faceturn_training.losses.terms import parameter_norm
+from faceturn_training.models.paper import terms
 
 
 def picture(*rows):

@@ -2,7 +2,7 @@
 
 import typer
 
-from faceturn_training.command import train
+from faceturn_training.cli.train import train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(train)

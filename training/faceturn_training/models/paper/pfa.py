@@ -14,12 +14,12 @@ from faceturn.models.paper import aligned_drawing
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Arrays, Batch
 from faceturn_training.losses.terms import parameter_norm
+from faceturn_training.models.paper import terms
 from faceturn_training.models.paper.pairs import Faces, Pairs
 from faceturn_training.models.paper.pfa_networks import Critic, Generator, encoder
 from faceturn_training.models.paper.pretrained import content_networks
 from faceturn_training.models.paper.recipe import PaperRecipe, PaperSettings, both
 from faceturn_training.models.paper.resnet import RESNET_50
-from faceturn_training.paper import terms
 from faceturn_training.trainer.recipe import Graph
 
 RECONSTRUCTION, TRANSFORMATION = range(2)

@@ -1,19 +1,25 @@
-"""`faceturn experiment`: the papers' studies. Each imports its work only when run."""
+"""`faceturn experiment`: the papers' studies."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from faceturn.cli.training import Models, Names, RecogniserFile, RecogniserTakes, Trials
 from faceturn.settings import EngineSettings
-from faceturn_training.command import Assignments, Device, Workers, data_workers, plain_errors
-
-if TYPE_CHECKING:
-    from faceturn_training.experiments.contest import Contest
-
-app = typer.Typer(help="Rerun the papers' experiments.", no_args_is_help=True)
+from faceturn_training.cli.options import (
+    Assignments,
+    Device,
+    Models,
+    Names,
+    RecogniserFile,
+    RecogniserTakes,
+    Trials,
+    Workers,
+    data_workers,
+)
+from faceturn_training.cli.train import plain_errors
 
 Data = Annotated[Path, typer.Option(help="Prepared faces to train on.")]
 HeldOut = Annotated[Path, typer.Option(help="Prepared faces of other people, to measure on.")]
@@ -22,7 +28,18 @@ Seeds = Annotated[int, typer.Option(min=1, help="How many times each variant is 
 Steps = Annotated[int, typer.Option(min=1, help="Steps for each run.")]
 
 
-@app.command()
+def create_app(export: Callable[[Path, Path], object]) -> typer.Typer:
+    """`export` makes a bundle of a run. It is handed in, as training cannot import the exporter."""
+    app = typer.Typer(
+        help="Rerun the papers' experiments.",
+        no_args_is_help=True,
+        context_settings={"obj": export},
+    )
+    for command in verification, ablations, guidance, quality:
+        app.command()(command)
+    return app
+
+
 def verification(
     photos: Annotated[Path, typer.Argument(help="The training set R: a subfolder a person.")],
     pairs: Annotated[
@@ -54,8 +71,8 @@ def verification(
     typer.echo(report)
 
 
-@app.command()
 def ablations(
+    context: typer.Context,
     data: Data,
     held_out: HeldOut,
     out: Out,
@@ -70,18 +87,22 @@ def ablations(
 ) -> None:
     """DGPR: train dgpr-paper whole and with each part left out, and measure rank-1 by yaw."""
     with plain_errors():
+        from faceturn_training.evaluate.recognisers import open_recogniser
         from faceturn_training.experiments import ablations as study
+        from faceturn_training.experiments.contest import Contest
         from faceturn_training.trainer.schedule import Budget
         from faceturn_training.trainer.start import Plan
 
-        contest = _contest(held_out, out, seeds, trials, recogniser, recogniser_takes)
+        contest = Contest(
+            held_out, out, seeds, trials, open_recogniser(recogniser, recogniser_takes), context.obj
+        )
         values, count = assignments or (), data_workers(workers)
         plan = Plan("dgpr-paper", data, out, Budget(steps), values, device, count)
         typer.echo(study.ablations(contest, plan))
 
 
-@app.command()
 def guidance(
+    context: typer.Context,
     system: Annotated[Literal["pfa", "dgpr"], typer.Argument(help="Which pair of presets.")],
     data: Data,
     held_out: HeldOut,
@@ -105,7 +126,9 @@ def guidance(
 ) -> None:
     """Train a guided preset and its paper's for the same time, and compare them."""
     with plain_errors():
+        from faceturn_training.evaluate.recognisers import open_recogniser
         from faceturn_training.experiments import guidance as study
+        from faceturn_training.experiments.contest import Contest
         from faceturn_training.trainer.schedule import Budget
         from faceturn_training.trainer.start import Plan
 
@@ -116,11 +139,12 @@ def guidance(
             Plan(preset, data, out, budget, values or (), device, count, clock=now)
             for preset, values in ((system, set_guided), (f"{system}-paper", assignments))
         )
-        contest = _contest(held_out, out, seeds, trials, recogniser, recogniser_takes)
+        contest = Contest(
+            held_out, out, seeds, trials, open_recogniser(recogniser, recogniser_takes), context.obj
+        )
         typer.echo(study.guidance(contest, guided, unguided))
 
 
-@app.command()
 def quality(
     held_out: HeldOut,
     out: Annotated[Path, typer.Option(help="A folder for the report.")],
@@ -137,13 +161,3 @@ def quality(
         from faceturn_training.experiments import quality as study
 
         typer.echo(study.quality(held_out, out, features, models, model or (), trials))
-
-
-def _contest(
-    held_out: Path, out: Path, seeds: int, trials: int, recogniser: Path | None, takes: str
-) -> "Contest":
-    from faceturn_export.bundle import export_bundle
-    from faceturn_training.evaluate.recognisers import open_recogniser
-    from faceturn_training.experiments.contest import Contest
-
-    return Contest(held_out, out, seeds, trials, open_recogniser(recogniser, takes), export_bundle)

@@ -1,4 +1,4 @@
-"""`faceturn train`. It lives here so that it also runs where the service's packages are missing."""
+"""`faceturn train`, which also runs where the service's packages are missing."""
 
 import os
 from collections.abc import Iterator
@@ -9,25 +9,10 @@ from typing import Annotated
 import typer
 
 from faceturn.errors import FaceturnError
-from faceturn.scheduling.cores import usable_cores
+from faceturn_training.cli.options import Assignments, Device, Workers, data_workers
 
 TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
 TRAIN_EXTRA |= {"face_recognition_models", "torchmetrics"}
-
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Replace a value of the preset."),
-]
-Device = Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-Workers = Annotated[
-    int | None, typer.Option(min=0, help="Data processes. Default: one less than the cores.")
-]
-
-
-def data_workers(asked: int | None) -> int:
-    """Under torchrun, the machine's processes divide its cores."""
-    cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    return max(cores - 1, 0) if asked is None else asked
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""`faceturn prepare`, `train`, `export` and `evaluate`. Each imports its work only when run."""
+"""`faceturn prepare` and `evaluate`, and adding them and `train` to the `faceturn` command."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -7,27 +7,12 @@ import typer
 
 from faceturn.scheduling.cores import usable_cores
 from faceturn.settings import Landmarker
-from faceturn_training.command import plain_errors, train
-
-Models = Annotated[Path | None, typer.Option(help="A folder of more bundles, one a subfolder.")]
-Names = Annotated[
-    list[str] | None, typer.Option(help="Only the models named. Default: all of them.")
-]
-Trials = Annotated[int, typer.Option(min=1, help="The most trials of each task.")]
-RecogniserFile = Annotated[
-    Path | None, typer.Option(help="An ArcFace-style ONNX file. Default: the loss's own.")
-]
-RecogniserTakes = Annotated[
-    Literal["rgb", "bgr", "rgb255", "bgr255"],
-    typer.Option(help="Its channel order; values are from -1 to 1, or from 0 to 255."),
-]
+from faceturn_training.cli.options import Models, Names, RecogniserFile, RecogniserTakes, Trials
+from faceturn_training.cli.train import plain_errors, train
 
 
 def register(app: typer.Typer) -> None:
-    from faceturn.cli import experiments  # It shares this module's options.
-
-    app.add_typer(experiments.app, name="experiment", rich_help_panel="Training")
-    for command in (prepare, train, export, evaluate):
+    for command in (prepare, train, evaluate):
         app.command(rich_help_panel="Training")(command)
 
 
@@ -70,22 +55,6 @@ def prepare(
         typer.echo(f"{count:7d}  {reason}")
     if not outcome.total:
         raise typer.Exit(1)
-
-
-def export(
-    run: Annotated[
-        Path, typer.Argument(help="A run, a .safetensors file or a shipped checkpoint's name.")
-    ],
-    out: Annotated[Path, typer.Option(help="The bundle's folder, whose name is the model's.")],
-) -> None:
-    """Write a run's generators as an ONNX bundle, checked against PyTorch."""
-    with plain_errors():
-        from faceturn_export.bundle import export_bundle
-
-        errors = export_bundle(run, out)
-    for name, error in errors.items():
-        typer.echo(f"{name}.onnx is within {error:.3%} of PyTorch")
-    typer.echo(f"Wrote {out}. Serve it with: faceturn serve --models {out.resolve().parent}")
 
 
 def evaluate(

@@ -1,0 +1,1 @@
+"""Training's commands. Each imports its work only when it is run."""
