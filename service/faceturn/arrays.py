@@ -1,5 +1,6 @@
 """Names for the kinds of array that cross module borders."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,3 +11,6 @@ Pixels = NDArray[np.uint8]
 
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
+
+Inputs = Mapping[str, NDArray[Any]]
+"""A network's inputs by name, each with a batch axis."""

@@ -1,92 +1,142 @@
 """The options of each operation, declared once for Python, HTTP and the command line."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypedDict, get_args, get_type_hints
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from faceturn.choices import MorphFormat, StillFormat
+from faceturn.errors import InvalidParameter
 
 DEFAULT_SIZE = 256
 MAX_FACES = 100
+MAX_ANGLES = {"yaw": 90, "pitch": 60, "roll": 45}
+
+Size = Annotated[int | None, Field(ge=64, le=1024)]
+ModelName = Annotated[
+    str | None, Field(description="A bundle's name; the shipped one if not given.")
+]
 
 
-@dataclass(frozen=True)
-class Option:
-    help: str
-    default: Any = None
-    low: float | None = None
-    high: float | None = None
-    step: int | None = None
+def _angle(axis: str, meaning: str) -> Any:
+    text = f"Degrees; replaces the driver's. Above 0 {meaning}."
+    return Field(description=text, ge=-MAX_ANGLES[axis], le=MAX_ANGLES[axis])
 
 
-def declared(options: type) -> dict[str, tuple[Any, Option]]:
-    """The type and the description of each annotated field of a class."""
-    hints = get_type_hints(options, include_extras=True)
-    return {name: (get_args(hint)[0], get_args(hint)[1]) for name, hint in hints.items()}
+def _face_index(photo: str) -> Any:
+    return Field(description=f"Which face of the {photo}, largest first.", ge=0, le=MAX_FACES - 1)
 
 
-def _angle(meaning: str, limit: int) -> Option:
-    return Option(f"Degrees; replaces the driver's. Above 0 {meaning}.", low=-limit, high=limit)
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """From keyword arguments or a form's text. A refusal names the first field at fault."""
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0]) if first["loc"] else None
+            if first["type"] == "extra_forbidden":
+                known = ", ".join(cls.model_fields) or "none"
+                raise InvalidParameter(f"Unknown field {name!r}. Options: {known}.", name) from None
+            raise InvalidParameter(f"{name}: {first['msg']}.", name) from None
 
 
-def _face_index(photo: str) -> Option:
-    return Option(f"Which face of the {photo}, largest first.", 0, low=0, high=MAX_FACES - 1)
-
-
-class AnalyzeOptions(TypedDict, total=False):
+class AnalyzeOptions(Options):
     pass
 
 
-class PictureOptions(TypedDict, total=False):
-    face: Annotated[int, _face_index("source")]
+class PictureOptions(Options):
+    face: Annotated[int, _face_index("source")] = 0
     output: Annotated[
         Literal["crop", "photo"],
-        Option("A square around the head, or the whole photo with the new head in it.", "crop"),
-    ]
-    size: Annotated[
-        int | None, Option(f"The crop's side; {DEFAULT_SIZE} if not given.", low=64, high=1024)
-    ]
-    model: Annotated[str | None, Option("A bundle's name; the shipped one if not given.")]
+        Field(description="A square around the head, or the whole photo with the new head in it."),
+    ] = "crop"
+    size: Annotated[Size, Field(description=f"The crop's side; {DEFAULT_SIZE} if not given.")] = (
+        None
+    )
+    model: ModelName = None
+
+    @property
+    def side(self) -> int | None:
+        """Of the crop, or None for the whole photo."""
+        return None if self.output == "photo" else self.size or DEFAULT_SIZE
+
+    @model_validator(mode="after")
+    def _photo_has_no_size(self) -> Self:
+        if self.output == "photo" and self.size is not None:
+            raise InvalidParameter("output=photo keeps the photo's size. Leave out size.", "size")
+        return self
 
 
-class StillOptions(PictureOptions, total=False):
+class StillOptions(PictureOptions):
     format: Annotated[
-        StillFormat | None, Option("If not given, jpeg; png for a whole photo with transparency.")
-    ]
+        StillFormat | None,
+        Field(description="If not given, jpeg; png for a whole photo with transparency."),
+    ] = None
+
+    def format_for(self, channels: int) -> StillFormat:
+        return self.format or ("png" if channels == 4 else "jpeg")
 
 
-class TargetOptions(PictureOptions, total=False):
+class TargetOptions(PictureOptions):
     transfer: Annotated[
-        Literal["both", "pose", "expression"], Option("What to take from the driver.", "both")
-    ]
-    strength: Annotated[float, Option("How far to move toward the driver.", 1.0, low=0, high=1.5)]
-    yaw: Annotated[float | None, _angle("the nose points to the picture's right", 90)]
-    pitch: Annotated[float | None, _angle("the face looks up", 60)]
-    roll: Annotated[float | None, _angle("the head leans clockwise", 45)]
-    driver_face: Annotated[int, _face_index("driver")]
+        Literal["both", "pose", "expression"], Field(description="What to take from the driver.")
+    ] = "both"
+    strength: Annotated[
+        float, Field(description="How far to move toward the driver.", ge=0, le=1.5)
+    ] = 1.0
+    yaw: Annotated[float | None, _angle("yaw", "the nose points to the picture's right")] = None
+    pitch: Annotated[float | None, _angle("pitch", "the face looks up")] = None
+    roll: Annotated[float | None, _angle("roll", "the head leans clockwise")] = None
+    driver_face: Annotated[int, _face_index("driver")] = 0
+
+    @property
+    def angles(self) -> dict[str, float | None]:
+        return {"yaw": self.yaw, "pitch": self.pitch, "roll": self.roll}
 
 
-class ReenactOptions(TargetOptions, StillOptions, total=False):
+class ReenactOptions(StillOptions, TargetOptions):
     pass
 
 
-class InterpolateOptions(TargetOptions, total=False):
-    k: Annotated[int, Option("Frames, the first and the last included.", 10, low=2, high=120)]
-    fps: Annotated[float, Option("Frames a second.", 10.0, low=1, high=50)]
+class InterpolateOptions(TargetOptions):
+    k: Annotated[
+        int, Field(description="Frames, the first and the last included.", ge=2, le=120)
+    ] = 10
+    fps: Annotated[float, Field(description="Frames a second.", ge=1, le=50)] = 10.0
     format: Annotated[
-        MorphFormat, Option("An animation, one PNG from left to right, or a zip of PNGs.", "gif")
-    ]
+        MorphFormat,
+        Field(description="An animation, one PNG from left to right, or a zip of PNGs."),
+    ] = "gif"
     loop: Annotated[
-        bool, Option("Play to the end and back, so that an animation repeats with no jump.", False)
-    ]
+        bool,
+        Field(description="Play to the end and back, so that an animation repeats with no jump."),
+    ] = False
 
 
-class FrontalizeOptions(StillOptions, total=False):
+class FrontalizeOptions(StillOptions):
     yaw: Annotated[
-        float, Option("The view to draw, a multiple of 15 degrees.", 0, low=-90, high=90, step=15)
-    ]
+        float,
+        Field(
+            description="The view to draw, a multiple of 15 degrees.", ge=-90, le=90, multiple_of=15
+        ),
+    ] = 0
     expression: Annotated[
-        Literal["keep", "neutral"], Option("Keep the source's expression or relax it.", "keep")
-    ]
+        Literal["keep", "neutral"], Field(description="Keep the source's expression or relax it.")
+    ] = "keep"
     stage: Annotated[
-        Literal["face", "sketch"], Option("The face, or the sketch that it is drawn from.", "face")
-    ]
+        Literal["face", "sketch"],
+        Field(description="The face, or the sketch that it is drawn from."),
+    ] = "face"
+
+    @model_validator(mode="after")
+    def _sketch_is_a_crop(self) -> Self:
+        if self.stage == "sketch" and self.output == "photo":
+            raise InvalidParameter("A sketch is always a crop. Leave out output=photo.", "stage")
+        return self
+
+
+DrawOptions = ReenactOptions | InterpolateOptions | FrontalizeOptions

@@ -1,79 +1,122 @@
 """Settings. Each is a command-line option and a `FACETURN_*` environment variable."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from faceturn.choices import Landmarker
-from faceturn.options import Option
+from pydantic import Field
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from faceturn.choices import DeviceChoice, Landmarker
 
 MB = 2**20
 # On a CPU a larger batch takes more memory and no less time.
 DEFAULT_BATCH = {"cpu": 2, "cuda": 16}
 
 
-@dataclass(frozen=True, kw_only=True)
-class EngineSettings:
+class EngineSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True,
+        env_prefix="FACETURN_",
+        env_ignore_empty=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
     device: Annotated[
-        Literal["auto", "cpu", "cuda"], Option("Where the networks run; auto prefers CUDA.")
+        DeviceChoice, Field(description="Where the networks run; auto prefers CUDA.")
     ] = "auto"
     fp16: Annotated[
-        bool, Option("Use half precision for each network that then still matches itself.")
+        bool,
+        Field(description="Use half precision for each network that then still matches itself."),
     ] = False
-    models: Annotated[Path | None, Option("A folder of more bundles, one a subfolder.")] = None
+    models: Annotated[
+        Path | None, Field(description="A folder of more bundles, one a subfolder.")
+    ] = None
     landmarker: Annotated[
-        Landmarker, Option("What fits faces; face-alignment needs the extra of that name.")
+        Landmarker,
+        Field(description="What fits faces; face-alignment needs the extra of that name."),
     ] = "mediapipe"
     threads: Annotated[
-        int | None, Option("Cores for each process; by default all that it may use.", low=1)
+        int | None,
+        Field(description="Cores for each process; by default all that it may use.", ge=1),
     ] = None
     max_batch: Annotated[
         int | None,
-        Option(
-            "The most pictures in one run of a network; by default {cpu}, on CUDA {cuda}.".format(
-                **DEFAULT_BATCH
-            ),
-            low=1,
+        Field(
+            description="The most pictures in one run of a network; by default "
+            f"{DEFAULT_BATCH['cpu']}, on CUDA {DEFAULT_BATCH['cuda']}.",
+            ge=1,
         ),
     ] = None
-    max_bytes: Annotated[int, Option("The largest picture file.", low=1)] = 32 * MB
-    max_pixels: Annotated[int, Option("The most pixels in a picture.", low=1)] = 100_000_000
+    max_bytes: Annotated[int, Field(description="The largest picture file.", ge=1)] = 32 * MB
+    max_pixels: Annotated[int, Field(description="The most pixels in a picture.", ge=1)] = (
+        100_000_000
+    )
     max_morph_pixels: Annotated[
-        int, Option("The most pixels in all the frames of a morph together.", low=1)
+        int, Field(description="The most pixels in all the frames of a morph together.", ge=1)
     ] = 64_000_000
 
+    @classmethod
+    def from_environment(cls, **given: Any) -> Self:
+        """What is not given comes from the `FACETURN_*` variables."""
+        return cls(**EnvSettingsSource(cls)() | given)
 
-@dataclass(frozen=True, kw_only=True)
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        *_: Any,
+        **others: Any,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """A library must not be steered by its host's environment."""
+        return (init_settings,)
+
+
 class ServerSettings(EngineSettings):
-    host: Annotated[str, Option("The address to listen on.")] = "127.0.0.1"
-    port: Annotated[int, Option("The port to listen on.", low=0, high=65535)] = 8000
-    workers: Annotated[int, Option("Processes; they divide the cores between them.", low=1)] = 1
+    host: Annotated[str, Field(description="The address to listen on.")] = "127.0.0.1"
+    port: Annotated[int, Field(description="The port to listen on.", ge=0, le=65535)] = 8000
+    workers: Annotated[
+        int, Field(description="Processes; they divide the cores between them.", ge=1)
+    ] = 1
     api_keys: Annotated[
-        str | None, Option("Comma-separated keys; requests must then carry one as a bearer token.")
-    ] = field(default=None, repr=False)
+        str | None,
+        Field(
+            description="Comma-separated keys; requests must then carry one as a bearer token.",
+            repr=False,
+        ),
+    ] = None
     cors_origins: Annotated[
-        str | None, Option("Comma-separated origins whose pages may call the service.")
+        str | None, Field(description="Comma-separated origins whose pages may call the service.")
     ] = None
     max_requests: Annotated[
-        int, Option("Requests that a process works on at once; more get 503.", low=1)
+        int, Field(description="Requests that a process works on at once; more get 503.", ge=1)
     ] = 64
     upload_memory_mb: Annotated[
-        int, Option("Memory that a process may fill with uploads; more get 503.", low=1)
+        int, Field(description="Memory that a process may fill with uploads; more get 503.", ge=1)
     ] = 160
     work_memory_mb: Annotated[
-        int, Option("Memory that a process may fill with large pictures; more wait.", low=1)
+        int,
+        Field(description="Memory that a process may fill with large pictures; more wait.", ge=1),
     ] = 400
     upload_timeout: Annotated[
-        float, Option("Seconds that an upload may stall before it gets 408.", low=0.01)
+        float, Field(description="Seconds that an upload may stall before it gets 408.", ge=0.01)
     ] = 15.0
     request_timeout: Annotated[
-        float, Option("Seconds from the end of an upload until it gets 504.", low=0.001)
+        float, Field(description="Seconds from the end of an upload until it gets 504.", ge=0.001)
     ] = 60.0
     drain_seconds: Annotated[
-        int, Option("Seconds to go on accepting after SIGTERM, with /readyz failing.", low=0)
+        int,
+        Field(description="Seconds to go on accepting after SIGTERM, with /readyz failing.", ge=0),
     ] = 0
     log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], Option("The least severe lines to log.")
+        Literal["debug", "info", "warning", "error"],
+        Field(description="The least severe lines to log."),
     ] = "info"
 
 

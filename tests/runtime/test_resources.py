@@ -6,7 +6,7 @@ import pytest
 
 from faceturn.errors import Timeout
 from faceturn.scheduling import job as jobs
-from faceturn.scheduling.budget import Budget, Budgets
+from faceturn.scheduling.budget import Budgets, FairSemaphore
 from faceturn.scheduling.cores import usable_cores
 from faceturn.scheduling.job import SMALL, Job, current_job, working_for
 from faceturn.scheduling.spare import SideBySide
@@ -19,7 +19,7 @@ def work(job, size, then=lambda: None):
 
 
 def test_large_work_waits_for_memory_while_small_work_passes(wait_until):
-    budgets = Budgets(Budget(10 * SMALL), Budget(2))
+    budgets = Budgets(FairSemaphore(10 * SMALL), FairSemaphore(2))
     with ThreadPoolExecutor() as pool:
         with working_for(Job(budgets)) as first:
             first.begin(6 * SMALL)
@@ -33,7 +33,7 @@ def test_large_work_waits_for_memory_while_small_work_passes(wait_until):
 
 def test_long_work_hands_its_turn_to_those_who_wait_in_their_order(wait_until, monkeypatch):
     monkeypatch.setattr(jobs, "_TURN_SECONDS", -1)
-    budgets, ran = Budgets(Budget(SMALL), Budget(1)), []
+    budgets, ran = Budgets(FairSemaphore(SMALL), FairSemaphore(1)), []
     with ThreadPoolExecutor() as pool, working_for(Job(budgets)) as long:
         long.begin(0)
         for place in (1, 2, 3):
@@ -46,7 +46,7 @@ def test_long_work_hands_its_turn_to_those_who_wait_in_their_order(wait_until, m
 
 @pytest.mark.parametrize("size", [2 * SMALL, 10 * SMALL], ids=["for a turn", "for memory"])
 def test_a_job_abandoned_as_it_waits_leaves_nothing_taken(wait_until, size):
-    budgets = Budgets(Budget(10 * SMALL), Budget(1))
+    budgets = Budgets(FairSemaphore(10 * SMALL), FairSemaphore(1))
     abandoned = Job(budgets)
     with working_for(Job(budgets)) as first, ThreadPoolExecutor() as pool:
         first.begin(2 * SMALL)

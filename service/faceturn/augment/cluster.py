@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 from unittest.mock import patch
 
-from faceturn.augment.journal import Entry
-from faceturn.augment.plan import Plan
+from faceturn.augment.journal import JournalEntry
+from faceturn.augment.plan import AugmentPlan
 from faceturn.augment.processes import start_worker
 from faceturn.errors import SetupError
 
@@ -24,7 +24,7 @@ _PHOTOS_A_BLOCK = 16
 
 
 class _Actor:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: AugmentPlan) -> None:
         self._worker = start_worker(plan)
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, list[str]]:
@@ -32,8 +32,8 @@ class _Actor:
 
 
 def on_ray(
-    plan: Plan, indices: Sequence[int], workers: int | None, address: str
-) -> Generator[Entry, None, None]:
+    plan: AugmentPlan, indices: Sequence[int], workers: int | None, address: str
+) -> Generator[JournalEntry, None, None]:
     with nullcontext() if ray.is_initialized() else _connected(address):
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
@@ -52,7 +52,7 @@ def on_ray(
             num_gpus=int(resource == "GPU"),
         )
         for batch in entries.iter_batches(batch_size=None):
-            yield from map(Entry.load, batch["entry"])
+            yield from map(JournalEntry.load, batch["entry"])
 
 
 @contextmanager

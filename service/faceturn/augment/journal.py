@@ -10,26 +10,40 @@ from pathlib import Path
 from typing import Any
 
 from faceturn.augment.files import printable
-from faceturn.augment.rows import INTERNAL, UNREADABLE, Row
+from faceturn.augment.rows import INTERNAL, UNREADABLE, ManifestRow
 from faceturn.errors import InvalidParameter, SetupError
 
 JOURNAL = ".faceturn.sqlite"
+VERSION = 1
+"""SQLite's `user_version`. The rows of version 0 do not say which model drew them."""
+UNRECORDED = "unrecorded"
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     """The rows of one photo, its original first, and the `stamp` of its file as it was read."""
 
     stamp: str
-    rows: Sequence[Row]
+    rows: Sequence[ManifestRow]
 
     def dump(self) -> str:
         return json.dumps(asdict(self))
 
     @classmethod
-    def load(cls, text: str) -> "Entry":
+    def load(cls, text: str) -> "JournalEntry":
         values = json.loads(text)
-        return cls(values["stamp"], [Row(**row) for row in values["rows"]])
+        try:
+            return cls(**values | {"rows": [_row(row) for row in values["rows"]]})
+        except TypeError as error:
+            raise SetupError(
+                f"{JOURNAL} holds a record that this Faceturn does not understand ({error}). "
+                "Upgrade Faceturn, or name a new folder."
+            ) from error
+
+
+def _row(values: Mapping[str, Any]) -> ManifestRow:
+    drawn_by = UNRECORDED if values["kind"] == "new" and values["path"] else ""
+    return ManifestRow(**{"model": drawn_by, "model_sha256": drawn_by, **values})
 
 
 def stamp(path: Path) -> str:
@@ -48,7 +62,7 @@ class Journal:
         query = "SELECT entry FROM photos WHERE name = ?"
         if not (found := self._database.execute(query, [os.fsencode(name)]).fetchone()):
             return False
-        entry = Entry.load(found[0])
+        entry = JournalEntry.load(found[0])
         return entry.stamp == stamp(self._folder / name) and all(
             (self._out / row.path).is_file()
             if row.path
@@ -56,13 +70,13 @@ class Journal:
             for row in entry.rows
         )
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: JournalEntry) -> None:
         values = os.fsencode(entry.rows[0].source), entry.dump()
         self._database.execute("INSERT OR REPLACE INTO photos VALUES (?, ?)", values)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[ManifestRow]:
         for (text,) in self._database.execute("SELECT entry FROM photos ORDER BY name"):
-            yield from Entry.load(text).rows
+            yield from JournalEntry.load(text).rows
 
 
 @contextmanager
@@ -84,12 +98,23 @@ def open_journal(folder: Path, out: Path, recipe: Mapping[str, Any]) -> Iterator
                 CREATE TABLE IF NOT EXISTS photos (name BLOB PRIMARY KEY, entry TEXT);
                 """
             )
+            _check_version(database, out)
             _agree(database, out, {"the input": printable(str(folder)), **recipe})
+            database.execute(f"PRAGMA user_version = {VERSION}")
             yield Journal(database, folder, out)
     except sqlite3.Error as error:
         raise SetupError(
             f"{out / JOURNAL} cannot be used ({error}). Is another run writing to {out}?"
         ) from error
+
+
+def _check_version(database: sqlite3.Connection, out: Path) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > VERSION:
+        raise SetupError(
+            f"{out / JOURNAL} has version {version}, and this Faceturn reads versions up to "
+            f"{VERSION}. Upgrade Faceturn, or name a new folder."
+        )
 
 
 def _agree(database: sqlite3.Connection, out: Path, recipe: Mapping[str, Any]) -> None:

@@ -9,8 +9,8 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import TYPE_CHECKING
 
-from faceturn.augment.journal import Entry
-from faceturn.augment.plan import Plan
+from faceturn.augment.journal import JournalEntry
+from faceturn.augment.plan import AugmentPlan
 from faceturn.errors import SetupError
 from faceturn.scheduling.bounded import bounded_map
 from faceturn.scheduling.process import tune_process
@@ -22,7 +22,7 @@ _AHEAD = 4
 _worker: "Worker"
 
 
-def start_worker(plan: Plan) -> "Worker":
+def start_worker(plan: AugmentPlan) -> "Worker":
     """For a process that does nothing else."""
     tune_process(plan.settings)
     from faceturn.augment.worker import Worker
@@ -30,7 +30,9 @@ def start_worker(plan: Plan) -> "Worker":
     return Worker(plan)
 
 
-def in_processes(plan: Plan, indices: Sequence[int], workers: int) -> Generator[Entry, None, None]:
+def in_processes(
+    plan: AugmentPlan, indices: Sequence[int], workers: int
+) -> Generator[JournalEntry, None, None]:
     """Only a few photos are queued at a time, so that memory stays flat."""
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start, (plan,))
     try:
@@ -44,7 +46,7 @@ def in_processes(plan: Plan, indices: Sequence[int], workers: int) -> Generator[
         pool.shutdown(cancel_futures=True)
 
 
-def _start(plan: Plan) -> None:
+def _start(plan: AugmentPlan) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -58,5 +60,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _work(index: int) -> Entry:
+def _work(index: int) -> JournalEntry:
     return _worker(index)

@@ -18,7 +18,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", " ")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class ManifestRow:
     """`path` is relative to the output's folder; `source` and `driver`, to the input's."""
 
     path: str = ""
@@ -31,21 +31,27 @@ class Row:
     roll: float | None = None
     skipped: str = ""
     detail: str = ""
+    model: str = ""
+    model_sha256: str = ""
 
 
 @dataclass
 class Summary:
-    """What the output holds, earlier runs included. `skipped` counts pictures by reason."""
+    """What the output holds, earlier runs included.
+
+    `skipped` counts pictures by reason, and `models` the new ones by their `model_sha256`.
+    """
 
     manifest: Path
     originals: int = 0
     new: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
+    models: Counter[str] = field(default_factory=Counter)
 
 
-def write_manifest(out: Path, rows: Iterable[Row]) -> Summary:
+def write_manifest(out: Path, rows: Iterable[ManifestRow]) -> Summary:
     summary = Summary(out / MANIFEST)
-    columns = [column.name for column in fields(Row)]
+    columns = [column.name for column in fields(ManifestRow)]
     with replacing(summary.manifest, "w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
@@ -55,6 +61,7 @@ def write_manifest(out: Path, rows: Iterable[Row]) -> Summary:
                 summary.skipped[row.skipped] += 1
             elif row.kind == "new":
                 summary.new += 1
+                summary.models[row.model_sha256] += 1
             else:
                 summary.originals += 1
     return summary

@@ -5,27 +5,49 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Protocol
 
 from faceturn.augment.files import list_files
-from faceturn.augment.journal import Entry, open_journal
-from faceturn.augment.options import AugmentOptions, complete
-from faceturn.augment.plan import Plan
+from faceturn.augment.journal import JournalEntry, open_journal
+from faceturn.augment.options import AugmentOptions
+from faceturn.augment.plan import AugmentPlan
 from faceturn.augment.processes import in_processes
 from faceturn.augment.rows import Summary, write_manifest
 from faceturn.errors import InvalidParameter
+from faceturn.keywords import Fields, unchanged
 from faceturn.settings import EngineSettings
 
+Progress = Callable[[int, int], None]
+Folder = str | os.PathLike[str]
 
+
+class AugmentFunction(Protocol[Fields]):
+    def __call__(
+        self,
+        folder: Folder,
+        out: Folder,
+        workers: int | None = ...,
+        ray: str | None = ...,
+        settings: EngineSettings | None = ...,
+        progress: Progress = ...,
+        *_: Fields.args,
+        **options: Fields.kwargs,
+    ) -> Summary: ...
+
+
+def _takes(options: Callable[Fields, object]) -> Callable[[Any], AugmentFunction[Fields]]:
+    return unchanged
+
+
+@_takes(AugmentOptions)
 def augment(
-    folder: str | os.PathLike[str],
-    out: str | os.PathLike[str],
-    *,
+    folder: Folder,
+    out: Folder,
     workers: int | None = None,
     ray: str | None = None,
     settings: EngineSettings | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-    **options: Unpack[AugmentOptions],
+    progress: Progress = lambda done, total: None,
+    **options: Any,
 ) -> Summary:
     """Write each photo of `folder`, and new poses of it, to `out`. A rerun does what is missing.
 
@@ -33,20 +55,34 @@ def augment(
     needs the script's `if __name__ == "__main__":` guard, or `ray` is an address or "local".
     `progress` is told how many of how many files are done.
     """
-    from faceturn.augment.worker import Worker
-
     if workers is not None and workers < 1:
         raise InvalidParameter("workers must be 1 or more.", "workers")
-    recipe, settings = complete(options), settings or EngineSettings()
-    folder, out = Path(folder).resolve(), Path(out).resolve()
-    models = settings.models and Path(settings.models).resolve()
-    settings = replace(settings, models=models, threads=settings.threads or 1)
-    plan = Plan(folder, out, list_files(folder, out), recipe, settings)
+    parsed, settings = AugmentOptions.parse(options), settings or EngineSettings()
+    return augment_folder(Path(folder), Path(out), parsed, settings, workers, ray, progress)
+
+
+def augment_folder(
+    folder: Path,
+    out: Path,
+    options: AugmentOptions,
+    settings: EngineSettings,
+    workers: int | None,
+    ray: str | None,
+    progress: Progress,
+) -> Summary:
+    """As `augment`, for options that are parsed."""
+    from faceturn.augment.worker import Worker
+
+    folder, out = folder.resolve(), out.resolve()
+    models = settings.models and settings.models.resolve()
+    settings = settings.model_copy(update={"models": models, "threads": settings.threads or 1})
+    plan = AugmentPlan(folder, out, list_files(folder, out), options, settings)
     # Made even where others do the work, so that a wrong model is refused before `out` is claimed.
     is_here = not ray and (workers or 1) == 1
-    worker = Worker(plan if is_here else replace(plan, settings=replace(settings, device="cpu")))
+    on_cpu = settings.model_copy(update={"device": "cpu"})
+    worker = Worker(plan if is_here else replace(plan, settings=on_cpu))
 
-    def work(indices: Sequence[int]) -> Generator[Entry, None, None]:
+    def work(indices: Sequence[int]) -> Generator[JournalEntry, None, None]:
         if ray and indices:
             from faceturn.augment.cluster import on_ray
 
@@ -55,7 +91,8 @@ def augment(
             return (worker(index) for index in indices)
         return in_processes(plan, indices, workers or 1)
 
-    with open_journal(folder, out, recipe | {"landmarker": settings.landmarker}) as journal:
+    recipe = options.model_dump() | {"size": options.side, "landmarker": settings.landmarker}
+    with open_journal(folder, out, recipe) as journal:
         missing = [index for index, name in enumerate(plan.names) if not journal.is_done(name)]
         done = len(plan.names) - len(missing)
         progress(done, len(plan.names))

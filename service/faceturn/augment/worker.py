@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from faceturn.augment.files import printable
-from faceturn.augment.journal import Entry, stamp
-from faceturn.augment.options import AXES
-from faceturn.augment.plan import Plan
-from faceturn.augment.rows import INTERNAL, UNREADABLE, Row
-from faceturn.augment.studio import Studio
+from faceturn.augment.journal import JournalEntry, stamp
+from faceturn.augment.pictures import AugmentPipeline
+from faceturn.augment.plan import AugmentPlan
+from faceturn.augment.rows import INTERNAL, UNREADABLE, ManifestRow
 from faceturn.errors import PoseOutOfRange, RequestError
 from faceturn.files import write_atomically
-from faceturn.geometry.head.retarget import Target, frontal, retarget
-from faceturn.pipeline.drawing import Subject
+from faceturn.geometry.head.retarget import Target
+from faceturn.options import FrontalizeOptions, TargetOptions
+from faceturn.pipeline.engine import Engine
+from faceturn.pipeline.fit import Source
+from faceturn.pipeline.retarget import retarget, retarget_frontal
 
 log = logging.getLogger(__name__)
 
@@ -41,57 +43,59 @@ class _NoDriver(RequestError):
 class Worker:
     """What it makes of a photo depends only on the plan, never on what it made before."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: AugmentPlan) -> None:
         self._plan = plan
-        self._studio = Studio(plan.recipe, plan.settings)
+        self._pipeline = AugmentPipeline(Engine(plan.settings), plan.options)
 
-    def __call__(self, index: int) -> Entry:
+    def __call__(self, index: int) -> JournalEntry:
         name = self._plan.names[index]
         read_at = stamp(self._plan.folder / name)
         made = self._make(index)
         rows = [self._write(number, *each) for number, each in enumerate(made)]
         # A photo that has lost its face since the last run must not leave its old pictures behind.
-        for number in range(len(made), self._plan.recipe["copies"] + 1):
+        for number in range(len(made), self._plan.options.copies + 1):
             self._write(number, rows[0], None)
-        return Entry(read_at, rows)
+        return JournalEntry(read_at, rows)
 
-    def _make(self, index: int) -> list[tuple[Row, bytes | None]]:
+    def _make(self, index: int) -> list[tuple[ManifestRow, bytes | None]]:
         name = self._plan.names[index]
-        row = Row(person=name.partition("/")[0], kind="original", source=name)
+        row = ManifestRow(person=name.partition("/")[0], kind="original", source=name)
         try:
-            subject = self._fit(self._studio.subject, name)
-            original = self._studio.original(subject)
+            source = self._fit(self._pipeline.source, name)
+            original = self._pipeline.original(source)
         except Exception as error:
             return [(_skipped(row, error), None)]
-        numbers = range(1, self._plan.recipe["copies"] + 1)
+        numbers = range(1, self._plan.options.copies + 1)
         return [
-            (_posed(row, Target.of(subject.head)), original),
-            *(self._new(replace(row, kind="new"), subject, index, number) for number in numbers),
+            (_posed(row, Target.of(source.head)), original),
+            *(self._new(replace(row, kind="new"), source, index, number) for number in numbers),
         ]
 
-    def _new(self, row: Row, subject: Subject, index: int, number: int) -> tuple[Row, bytes | None]:
+    def _new(
+        self, row: ManifestRow, source: Source, index: int, number: int
+    ) -> tuple[ManifestRow, bytes | None]:
         try:
-            driver, target = self._aim(subject, index, number)
-            return _posed(replace(row, driver=driver), target), self._studio.new(subject, target)
+            driver, target = self._aim(source, index, number)
+            model = source.model
+            made = replace(row, driver=driver, model=model.info.name, model_sha256=model.sha256)
+            return _posed(made, target), self._pipeline.new(source, target)
         except Exception as error:
             return _skipped(row, error), None
 
-    def _aim(self, subject: Subject, index: int, number: int) -> tuple[str, Target]:
-        names, recipe = self._plan.names, self._plan.recipe
-        if recipe["strategy"] == "frontal":
-            target = frontal(subject.head)
-            self._studio.check(subject, target)
-            return "", target
-        chance = random.Random(os.fsencode(f"{recipe['seed']} {number} {names[index]}"))
+    def _aim(self, source: Source, index: int, number: int) -> tuple[str, Target]:
+        names, options = self._plan.names, self._plan.options
+        if options.strategy == "frontal":
+            return "", retarget_frontal(source, FrontalizeOptions())
+        chance = random.Random(os.fsencode(f"{options.seed} {number} {names[index]}"))
         problem: RequestError = _NoDriver("None of the other files tried has a face to drive it.")
         for _ in range(_TRIES if len(names) > 1 else 0):
             name = names[(index + chance.randrange(1, len(names))) % len(names)]
-            yaw, pitch = (recipe[axis] and chance.uniform(*recipe[axis]) for axis in AXES)
+            ranges = options.yaw, options.pitch
+            yaw, pitch = (chance.uniform(*ends) if ends else None for ends in ranges)
             try:
-                driver = self._fit(self._studio.driver, name)
-                strength = _STRENGTHS[recipe["strategy"]]
-                target = retarget(subject.head, driver, strength=strength, yaw=yaw, pitch=pitch)
-                self._studio.check(subject, target)
+                driver = self._fit(self._pipeline.driver, name)
+                aim = TargetOptions(strength=_STRENGTHS[options.strategy], yaw=yaw, pitch=pitch)
+                target = retarget(source, driver, aim)
             except PoseOutOfRange as error:
                 problem = error
             except RequestError:
@@ -110,9 +114,9 @@ class Worker:
         except OSError as error:
             raise _Unreadable(f"It cannot be opened: {error.strerror}.") from error
 
-    def _write(self, number: int, row: Row, content: bytes | None) -> Row:
+    def _write(self, number: int, row: ManifestRow, content: bytes | None) -> ManifestRow:
         # With the photo's own suffix in it, a.jpg and a.png cannot claim one name.
-        name = f"{printable(row.source)}.{number}.{_SUFFIXES[self._plan.recipe['format']]}"
+        name = f"{printable(row.source)}.{number}.{_SUFFIXES[self._plan.options.format]}"
         path = self._plan.out / name
         try:
             if content is None:
@@ -126,11 +130,11 @@ class Worker:
         return replace(row, path=name)
 
 
-def _posed(row: Row, target: Target) -> Row:
+def _posed(row: ManifestRow, target: Target) -> ManifestRow:
     return replace(row, **{axis: round(angle, 2) for axis, angle in asdict(target.pose).items()})
 
 
-def _skipped(row: Row, error: Exception) -> Row:
+def _skipped(row: ManifestRow, error: Exception) -> ManifestRow:
     """Even a fault of ours skips only its own picture, or no rerun could ever get past it."""
     if isinstance(error, RequestError):
         return replace(row, skipped=error.code, detail=error.detail)

@@ -1,10 +1,25 @@
 """The `faceturn` command. Each subcommand imports what it needs when it runs."""
 
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
+from typing import Annotated
 
 import typer
 
 import faceturn
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        typer.echo(f"faceturn {version('faceturn')}")
+        raise typer.Exit
+
+
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Typer hangs the options that come before a command on a callback."""
 
 
 def create_app() -> typer.Typer:
@@ -13,6 +28,7 @@ def create_app() -> typer.Typer:
 
     app = typer.Typer(
         help=faceturn.__doc__,
+        callback=_root,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

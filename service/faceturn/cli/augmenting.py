@@ -9,7 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from faceturn import augment as augmenting
+from faceturn.augment.options import AugmentOptions
+from faceturn.augment.run import augment_folder
 from faceturn.cli.parameters import takes
 from faceturn.scheduling.cores import usable_cores
 from faceturn.scheduling.process import tune_process
@@ -29,7 +30,7 @@ class AugmentCommand(TyperCommand):
         return super().parse_args(ctx, filled)
 
 
-@takes(augmenting.AugmentOptions)
+@takes(AugmentOptions)
 def augment(
     folder: Annotated[Path, typer.Argument(help="Photos, in a subfolder for each person.")],
     *,
@@ -41,7 +42,7 @@ def augment(
         str | None,
         typer.Option(metavar="[ADDRESS]", help="Run on Ray Data: at an address, or a local Ray."),
     ] = None,
-    options: dict[str, Any],
+    options: AugmentOptions,
     settings: EngineSettings,
 ) -> None:
     """Add new poses of each photo to a data set, for training a recogniser."""
@@ -49,9 +50,7 @@ def augment(
     workers = workers or (None if ray else usable_cores())
     try:
         with _progress() as show:
-            summary = augmenting.augment(
-                folder, out, workers=workers, ray=ray, settings=settings, progress=show, **options
-            )
+            summary = augment_folder(folder, out, options, settings, workers, ray, show)
     except KeyboardInterrupt:
         typer.echo("Stopped. Run the same command to go on.", err=True)
         raise typer.Exit(130) from None
@@ -60,6 +59,8 @@ def augment(
         typer.echo(f"Skipped {summary.skipped.total()}, listed in {out / summary.manifest.name}:")
     for reason, count in summary.skipped.most_common():
         typer.echo(f"{count:7d}  {reason}")
+    if len(summary.models) > 1:
+        typer.echo(f"The new pictures are from {len(summary.models)} models; see the manifest.")
     if not summary.new:
         raise typer.Exit(1)
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
+from faceturn.choices import MorphFormat, StillFormat
 from faceturn.cli.parameters import takes
 from faceturn.errors import InvalidParameter
 from faceturn.files import write_atomically
 from faceturn.options import (
+    DrawOptions,
     FrontalizeOptions,
     InterpolateOptions,
-    MorphFormat,
     ReenactOptions,
-    StillFormat,
 )
 from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
@@ -38,12 +38,13 @@ def reenact(
     *,
     out: Out,
     force: Force = False,
-    options: dict[str, Any],
+    options: ReenactOptions,
     settings: EngineSettings,
 ) -> None:
     """Give a face the pose and expression of another, or turn it to the angles given."""
-    options = _for_file(out, force, options, StillFormat, source, driver)
-    _write(out, load_engine(settings).reenact(source, driver, **options).encode())
+    _draw(
+        settings, _for_file(out, force, options, StillFormat, source, driver), out, source, driver
+    )
 
 
 @takes(InterpolateOptions)
@@ -53,12 +54,13 @@ def interpolate(
     *,
     out: Out,
     force: Force = False,
-    options: dict[str, Any],
+    options: InterpolateOptions,
     settings: EngineSettings,
 ) -> None:
     """Turn a face step by step, as an animation or as frames."""
-    options = _for_file(out, force, options, MorphFormat, source, driver)
-    _write(out, load_engine(settings).interpolate(source, driver, **options).encode())
+    _draw(
+        settings, _for_file(out, force, options, MorphFormat, source, driver), out, source, driver
+    )
 
 
 @takes(FrontalizeOptions)
@@ -67,12 +69,11 @@ def frontalize(
     *,
     out: Out,
     force: Force = False,
-    options: dict[str, Any],
+    options: FrontalizeOptions,
     settings: EngineSettings,
 ) -> None:
     """Draw a face as seen from the front."""
-    options = _for_file(out, force, options, StillFormat, source)
-    _write(out, load_engine(settings).frontalize(source, **options).encode())
+    _draw(settings, _for_file(out, force, options, StillFormat, source), out, source)
 
 
 @takes()
@@ -88,7 +89,14 @@ def load_engine(settings: EngineSettings) -> "Engine":
     return Engine(settings)
 
 
-def _write(out: Path, content: bytes) -> None:
+def _draw(
+    settings: EngineSettings,
+    options: DrawOptions,
+    out: Path,
+    source: Path,
+    driver: Path | None = None,
+) -> None:
+    content = load_engine(settings).draw(options, source, driver).encode()
     if out.exists() and not out.is_file():
         out.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
         return
@@ -96,8 +104,8 @@ def _write(out: Path, content: bytes) -> None:
 
 
 def _for_file(
-    out: Path, force: bool, options: dict[str, Any], formats: Any, *photos: Path | None
-) -> dict[str, Any]:
+    out: Path, force: bool, options: DrawOptions, formats: Any, *photos: Path | None
+) -> DrawOptions:
     """Check the result's path before any work is done, and read the format from it."""
     if out.is_dir():
         raise IsADirectoryError(f"{out} is a folder. Name the result's file.")
@@ -111,7 +119,8 @@ def _for_file(
     if not out.suffix:
         return options
     format = by_suffix.get(out.suffix.lower())
-    if format is None or options.get("format", format) != format:
-        suffixes = [s for s, name in by_suffix.items() if options.get("format", name) == name]
+    asked = options.format if "format" in options.model_fields_set else None
+    if format is None or asked not in (None, format):
+        suffixes = [suffix for suffix, name in by_suffix.items() if asked in (None, name)]
         raise InvalidParameter(f"End the name of {out} in {' or '.join(suffixes)}.", "format")
-    return options | {"format": format}
+    return options.model_copy(update={"format": format})

@@ -28,5 +28,5 @@ def check(*, settings: EngineSettings) -> None:
             f"{each.network:28} {each.precision}  single {each.single:.1e}  "
             f"batched {each.batched:.1e}  {'ok' if each.holds else 'DIFFERS'}"
         )
-    if not all(each.holds for each in results):
+    if engine.catalog.unusable or not all(each.holds for each in results):
         raise typer.Exit(1)

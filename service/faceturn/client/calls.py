@@ -25,16 +25,21 @@ from faceturn.geometry.crop import Crop
 from faceturn.imaging.animation import check_format
 from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.models.catalog import ModelInfo
-from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
+from faceturn.options import (
+    FrontalizeOptions,
+    InterpolateOptions,
+    Options,
+    ReenactOptions,
+    StillOptions,
+)
 from faceturn.results import Analysis, Morph, Picture
-from faceturn.validation import validate
 
 Result = TypeVar("Result")
 Given = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Call(Generic[Result]):
+class HttpCall(Generic[Result]):
     path: str
     parse: Callable[[httpx.Response], Result]
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -55,54 +60,50 @@ class Call(Generic[Result]):
             ) from error
 
 
-def reenact(source: PhotoLike, driver: PhotoLike | None, given: Given) -> Call[Picture]:
-    return _still("reenact", ReenactOptions, given, source=source, driver=driver)
+def reenact(source: PhotoLike, driver: PhotoLike | None, given: Given) -> HttpCall[Picture]:
+    return _still("reenact", ReenactOptions.parse(given), source=source, driver=driver)
 
 
-def frontalize(source: PhotoLike, given: Given) -> Call[Picture]:
-    return _still("frontalize", FrontalizeOptions, given, source=source)
+def frontalize(source: PhotoLike, given: Given) -> HttpCall[Picture]:
+    return _still("frontalize", FrontalizeOptions.parse(given), source=source)
 
 
-def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> Call[Morph]:
-    asked = dict(validate(InterpolateOptions, given))
-    playing: dict[str, Any] = {name: asked[name] for name in ("format", "fps", "loop")}
-    check_format(playing["format"], loop=playing["loop"])
+def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> HttpCall[Morph]:
+    options = InterpolateOptions.parse(given)
+    check_format(options.format, loop=options.loop)
 
     def parse(response: httpx.Response) -> Morph:
         with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
             frames = [_pixels(archive.read(name)) for name in archive.namelist()]
-        return Morph(frames, *_origin(response), **playing)
+        return Morph(frames, *_origin(response), options.format, options.fps, options.loop)
 
-    fields = _fields(asked, given) | {"format": "zip", "loop": False}
-    return Call("interpolate", parse, _files(source=source, driver=driver), fields)
+    fields = _fields(options) | {"format": "zip", "loop": False}
+    return HttpCall("interpolate", parse, _files(source=source, driver=driver), fields)
 
 
-def analyze(source: PhotoLike) -> Call[Analysis]:
-    return Call(
+def analyze(source: PhotoLike) -> HttpCall[Analysis]:
+    return HttpCall(
         "analyze",
         lambda response: TypeAdapter(Analysis).validate_json(response.content),
         _files(source=source),
     )
 
 
-def models() -> Call[list[ModelInfo]]:
+def models() -> HttpCall[list[ModelInfo]]:
     adapter = TypeAdapter(list[ModelInfo])
-    return Call("models", lambda response: adapter.validate_python(response.json()["models"]))
+    return HttpCall("models", lambda response: adapter.validate_python(response.json()["models"]))
 
 
-def _still(path: str, options: type, given: Given, **photos: PhotoLike | None) -> Call[Picture]:
-    asked: Given = validate(options, given)
-
+def _still(path: str, options: StillOptions, **photos: PhotoLike | None) -> HttpCall[Picture]:
     def parse(response: httpx.Response) -> Picture:
         pixels = _pixels(response.content)
-        format: Any = asked["format"] or ("png" if pixels.shape[2] == 4 else "jpeg")
-        return Picture(pixels, *_origin(response), format)
+        return Picture(pixels, *_origin(response), options.format_for(pixels.shape[2]))
 
-    return Call(path, parse, _files(**photos), _fields(asked, given) | {"format": "png"})
+    return HttpCall(path, parse, _files(**photos), _fields(options) | {"format": "png"})
 
 
-def _fields(asked: Given, given: Given) -> dict[str, Any]:
-    return {name: asked[name] for name in given if asked[name] is not None}
+def _fields(options: Options) -> dict[str, Any]:
+    return options.model_dump(exclude_unset=True, exclude_none=True)
 
 
 def _files(**photos: PhotoLike | None) -> dict[str, bytes]:

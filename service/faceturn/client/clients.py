@@ -1,6 +1,6 @@
 """The blocking and the asynchronous client.
 
-`calls` is imported on first use, as the result types bring NumPy and OpenCV with them.
+`calls` is imported on first use, as it brings pydantic, NumPy and OpenCV with it.
 """
 
 from __future__ import annotations
@@ -9,17 +9,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import httpx
 
 from faceturn.client.refusals import ServiceError, wait_after
-from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
+from faceturn.keywords import takes_driver, takes_source
 
 if TYPE_CHECKING:
-    from faceturn.client.calls import Call
+    from faceturn.client.calls import HttpCall
     from faceturn.imaging.photo import PhotoLike
     from faceturn.models.catalog import ModelInfo
+    from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
     from faceturn.results import Analysis, Morph, Picture
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
@@ -67,22 +68,22 @@ class Client(_Connection[httpx.Client]):
     def models(self) -> list[ModelInfo]:
         return self._send(lambda calls: calls.models())
 
+    @takes_driver(lambda: ReenactOptions)
     def reenact(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Unpack[ReenactOptions]
+        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
     ) -> Picture:
         """The source's person with the driver's pose and expression, or at the angles given."""
         return self._send(lambda calls: calls.reenact(source, driver, options))
 
+    @takes_driver(lambda: InterpolateOptions)
     def interpolate(
-        self,
-        source: PhotoLike,
-        driver: PhotoLike | None = None,
-        **options: Unpack[InterpolateOptions],
+        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         """`k` even steps from the source as it is to what `reenact` gives."""
         return self._send(lambda calls: calls.interpolate(source, driver, options))
 
-    def frontalize(self, source: PhotoLike, **options: Unpack[FrontalizeOptions]) -> Picture:
+    @takes_source(lambda: FrontalizeOptions)
+    def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
         """The source's person seen from the front, or from `yaw`."""
         return self._send(lambda calls: calls.frontalize(source, options))
 
@@ -99,7 +100,7 @@ class Client(_Connection[httpx.Client]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, choose: Callable[[Any], Call[Result]]) -> Result:
+    def _send(self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
         call, retried = _prepare(choose), 0
         while True:
             with self._reaching():
@@ -119,20 +120,20 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     def models(self) -> Awaitable[list[ModelInfo]]:
         return self._send(lambda calls: calls.models())
 
+    @takes_driver(lambda: ReenactOptions)
     async def reenact(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Unpack[ReenactOptions]
+        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
     ) -> Picture:
         return await self._send(lambda calls: calls.reenact(source, driver, options))
 
+    @takes_driver(lambda: InterpolateOptions)
     async def interpolate(
-        self,
-        source: PhotoLike,
-        driver: PhotoLike | None = None,
-        **options: Unpack[InterpolateOptions],
+        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         return await self._send(lambda calls: calls.interpolate(source, driver, options))
 
-    async def frontalize(self, source: PhotoLike, **options: Unpack[FrontalizeOptions]) -> Picture:
+    @takes_source(lambda: FrontalizeOptions)
+    async def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
         return await self._send(lambda calls: calls.frontalize(source, options))
 
     async def analyze(self, source: PhotoLike) -> Analysis:
@@ -147,7 +148,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _send(self, choose: Callable[[Any], Call[Result]]) -> Result:
+    async def _send(self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
         call, retried = await asyncio.to_thread(_prepare, choose), 0
         while True:
             with self._reaching():
@@ -158,7 +159,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
             retried += 1
 
 
-def _prepare(choose: Callable[[Any], Call[Result]]) -> Call[Result]:
+def _prepare(choose: Callable[[Any], HttpCall[Result]]) -> HttpCall[Result]:
     from faceturn.client import calls
 
     return choose(calls)

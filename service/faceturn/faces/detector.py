@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ MOST_FACES = 100
 NEAR_SIZE, FAR_SIZE = 128, 192
 
 _CANDIDATE, _CONFIRMED, _CERTAIN = 0.35, 0.65, 0.85
+_TILT = 30  # degrees
 _SMALLEST_TILE = 1024
 _LARGEST_IN_TILE = 0.25
 _SMALLEST_NEAR = 0.16  # of the photo's side: down to here the near detector finds as many
@@ -45,6 +46,18 @@ class Detection:
         return Window((x0 + x1) / 2, (y0 + y1) / 2, self.side * margin, roll)
 
 
+@dataclass(frozen=True)
+class SearchLevel:
+    """Once a face is known, it adds only those whose side is below `ceiling`.
+
+    A candidate that scores less than `certain` gets a second look.
+    """
+
+    ceiling: float
+    search: Callable[[], list[Detection]]
+    certain: float = _CERTAIN
+
+
 class Detector:
     """Searches from coarse to fine, and takes a second, closer look at anything doubtful."""
 
@@ -57,41 +70,44 @@ class Detector:
         That holds because each level may add only faces below its ceiling, and never replaces one.
         """
         faces: list[Detection] = []
-        for ceiling, search in self._levels(pixels):
-            if len(faces) >= limit and faces[limit - 1].side >= ceiling:
+        for level in self._levels(pixels):
+            # Nothing is below a ceiling of 0, so such a level is only for a photo with no face yet.
+            if faces and not level.ceiling:
                 break
-            below = ceiling if faces else math.inf
-            for candidate in search():
+            if len(faces) >= limit and faces[limit - 1].side >= level.ceiling:
+                break
+            below = level.ceiling if faces else math.inf
+            for candidate in level.search():
                 if candidate.side >= below or _repeats(candidate, faces):
                     continue
-                face = self._confirm(pixels, candidate)
+                is_certain = candidate.score >= level.certain
+                face = candidate if is_certain else self._confirm(pixels, candidate)
                 if face and face.side < below and not _repeats(face, faces):
                     faces.append(face)
             faces.sort(key=lambda face: -face.side)
-        return faces[:limit] or self._tilted(pixels)
+        return faces[:limit]
 
-    def _tilted(self, pixels: Pixels) -> list[Detection]:
-        """A last look, with the photo turned each way: a tilted profile is the hardest face."""
+    def _levels(self, pixels: Pixels) -> Iterator[SearchLevel]:
         height, width = pixels.shape[:2]
-        turned = [Window(width / 2, height / 2, max(height, width), roll) for roll in (-30, 30)]
-        return [f for f in look(self._near, NEAR_SIZE, pixels, turned)[:1] if f.score >= _CONFIRMED]
-
-    def _levels(self, pixels: Pixels) -> Iterator[tuple[float, Callable[[], list[Detection]]]]:
-        height, width = pixels.shape[:2]
+        near = partial(look, self._near, NEAR_SIZE, pixels)
+        far = partial(look, self._far, FAR_SIZE, pixels)
         side = float(max(height, width))
-        whole = [Window(width / 2, height / 2, side)]
-        yield math.inf, partial(look, self._near, NEAR_SIZE, pixels, whole)
-        yield side * _SMALLEST_NEAR, partial(look, self._far, FAR_SIZE, pixels, whole)
+        whole = Window(width / 2, height / 2, side)
+        yield SearchLevel(math.inf, partial(near, [whole]))
+        yield SearchLevel(side * _SMALLEST_NEAR, partial(far, [whole]))
         while side > _SMALLEST_TILE:
             side /= 2.5
             tiles = [
                 Window(x, y, side) for y in _centres(height, side) for x in _centres(width, side)
             ]
-            yield side * _LARGEST_IN_TILE, partial(look, self._far, FAR_SIZE, pixels, tiles)
+            yield SearchLevel(side * _LARGEST_IN_TILE, partial(far, tiles))
+        # A tilted profile is the hardest face, and an upright second look would lose it again.
+        tilted = [replace(whole, roll=roll) for roll in (-_TILT, _TILT)]
+        yield SearchLevel(
+            0, lambda: [f for f in near(tilted)[:1] if f.score >= _CONFIRMED], _CONFIRMED
+        )
 
     def _confirm(self, pixels: Pixels, candidate: Detection) -> Detection | None:
-        if candidate.score >= _CERTAIN:
-            return candidate
         for face in look(self._near, NEAR_SIZE, pixels, [candidate.window(2.5)]):
             if face.score >= _CONFIRMED and _repeats(face, [candidate]):
                 return face

@@ -15,7 +15,7 @@ from starlette.types import Receive
 
 from faceturn.errors import Overloaded, Timeout
 from faceturn.http.metrics import Metrics
-from faceturn.scheduling.budget import Budget, Budgets
+from faceturn.scheduling.budget import Budgets, FairSemaphore
 from faceturn.scheduling.job import Job, working_for
 from faceturn.settings import MB, ServerSettings
 
@@ -26,7 +26,7 @@ class Admission:
     """Used only from the event loop, so its counts need no lock."""
 
     def __init__(self, settings: ServerSettings, metrics: Metrics, turns: int) -> None:
-        self.budgets = Budgets(Budget(settings.work_memory_mb * MB), Budget(turns))
+        self.budgets = Budgets(FairSemaphore(settings.work_memory_mb * MB), FairSemaphore(turns))
         self._settings = settings
         self._metrics = metrics
         self._threads = ThreadPoolExecutor(settings.max_requests, "request")

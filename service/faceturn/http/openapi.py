@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from faceturn import errors
 from faceturn.http import problems
-from faceturn.validation import json_schema
+from faceturn.options import Options
 
 INTRODUCTION = """
 Try it in the [playground](./), or open a route below, choose a photo and press Execute.
@@ -31,11 +31,14 @@ _HEADERS = {
 
 
 def describe_form(
-    options: type, files: Sequence[str], answers: Iterable[str] = ()
+    options: type[Options], files: Sequence[str], answers: Iterable[str] = ()
 ) -> dict[str, Any]:
     """Arguments for a route's decorator. `answers` are media types other than JSON."""
     properties = {name: _FILE | {"description": _FILES[name]} for name in files}
-    for name, option in json_schema(options).items():
+    for name, option in options.model_json_schema()["properties"].items():
+        if "anyOf" in option:  # A form has no null, so an optional field is simply left out.
+            option.update(option.pop("anyOf")[0])
+            del option["default"]
         # Swagger UI would fill it with a value of its own, such as a yaw that hides the driver's.
         properties[name] = option if "default" in option else option | {"example": ""}
     schema = {

@@ -1,8 +1,8 @@
 """The routes: each parses, calls the engine, and encodes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request
@@ -10,6 +10,7 @@ from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic_core import to_json
 
+from faceturn.choices import MorphFormat, StillFormat
 from faceturn.errors import Overloaded
 from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
@@ -19,17 +20,15 @@ from faceturn.imaging.animation import morph_formats
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
     AnalyzeOptions,
+    DrawOptions,
     FrontalizeOptions,
     InterpolateOptions,
-    MorphFormat,
     ReenactOptions,
-    StillFormat,
 )
 from faceturn.pipeline.engine import Engine
 from faceturn.results import MEDIA_TYPES, Analysis, Morph, Picture
 from faceturn.scheduling.job import stage
 from faceturn.settings import ServerSettings
-from faceturn.validation import validate
 
 router = APIRouter()
 
@@ -71,7 +70,7 @@ class Models:
 @router.post("/reenact", response_class=Response, **describe_form(ReenactOptions, _TWO, _STILLS))
 async def reenact(request: Request) -> Response:
     """The source's person with the driver's pose and expression, or at the angles given."""
-    return await _answer(request, Engine.reenact, ReenactOptions, _TWO)
+    return await _answer(request, ReenactOptions, _TWO)
 
 
 @router.post(
@@ -79,7 +78,7 @@ async def reenact(request: Request) -> Response:
 )
 async def interpolate(request: Request) -> Response:
     """`k` even steps from the source as it is to what `/reenact` gives."""
-    return await _answer(request, Engine.interpolate, InterpolateOptions, _TWO, is_long=True)
+    return await _answer(request, InterpolateOptions, _TWO, is_long=True)
 
 
 @router.post(
@@ -87,13 +86,13 @@ async def interpolate(request: Request) -> Response:
 )
 async def frontalize(request: Request) -> Response:
     """The source's person seen from the front, or from `yaw`."""
-    return await _answer(request, Engine.frontalize, FrontalizeOptions, _ONE)
+    return await _answer(request, FrontalizeOptions, _ONE)
 
 
 @router.post("/analyze", response_model=Analysis, **describe_form(AnalyzeOptions, _ONE))
 async def analyze(request: Request) -> Response:
     """Every face in a photo, largest first, with its pose and 68 landmarks."""
-    return await _answer(request, Engine.analyze, AnalyzeOptions, _ONE)
+    return await _answer(request, AnalyzeOptions, _ONE)
 
 
 @router.get("/models", responses=describe_problems(401))
@@ -135,8 +134,7 @@ def _service(request: Request) -> Service:
 
 async def _answer(
     request: Request,
-    operation: Callable[..., Picture | Morph | Analysis],
-    options: type,
+    kind: type[DrawOptions | AnalyzeOptions],
     files: Sequence[str],
     *,
     is_long: bool = False,
@@ -145,14 +143,16 @@ async def _answer(
     service.admission.refuse_if_full(is_long=is_long)
     with service.admission.upload() as charge:
         form = await read_form(request, files, service.settings, charge)
-        parsed: dict[str, Any] = validate(options, form.fields)
-        given = {name: parsed[name] for name in form.fields}
+        options = kind.parse(form.fields)
+
+        def work() -> Response:
+            if isinstance(options, AnalyzeOptions):
+                return _encode(service.engine.analyze(**form.files))
+            return _encode(service.engine.draw(options, **form.files))
+
         try:
             return await service.admission.run(
-                lambda: _encode(operation(service.engine, **form.files, **given)),
-                request.state.job,
-                request.receive,
-                is_long=is_long,
+                work, request.state.job, request.receive, is_long=is_long
             )
         finally:
             form.files.clear()

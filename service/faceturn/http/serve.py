@@ -5,7 +5,6 @@ import math
 import os
 import signal
 import sys
-from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
 from types import FrameType
@@ -38,7 +37,7 @@ def serve(settings: ServerSettings) -> None:
         raise SetupError("The list of API keys is empty. Give a key, or unset it to need none.")
     threads = settings.threads or max(1, usable_cores() // settings.workers)
     config = uvicorn.Config(
-        partial(_start_worker, replace(settings, threads=threads)),
+        partial(_start_worker, settings.model_copy(update={"threads": threads})),
         factory=True,
         host=settings.host,
         port=settings.port,

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 from faceturn.models.dgpr import Dgpr
 from faceturn.models.paper import PaperDgpr, PaperPfa
 from faceturn.models.pfa import Pfa
-from faceturn.models.system import Sketcher, System
+from faceturn.models.system import Renderer, System
 
 if TYPE_CHECKING:
     from faceturn.faces.finder import FaceFinder
     from faceturn.runtime.bundle import Bundle
     from faceturn.runtime.network import Runtime
 
-__all__ = ["Dgpr", "Pfa", "Sketcher", "System", "load_system"]
+__all__ = ["Dgpr", "Pfa", "Renderer", "System", "load_system"]
 
 
 def load_system(bundle: "Bundle", runtime: "Runtime", finder: "FaceFinder") -> System:

@@ -1,28 +1,39 @@
 """The models that an engine has loaded, and what each may be asked."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from faceturn import geometry
-from faceturn.errors import BundleError, InvalidParameter, PoseOutOfRange
+from faceturn.errors import BundleError, DeviceError, InvalidParameter, PoseOutOfRange
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.crop import Crop, head_crop
-from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.pose import Pose
 from faceturn.models import System, load_system
-from faceturn.models.paper import face_crop
-from faceturn.options import FrontalizeOptions, ReenactOptions, declared
+from faceturn.models.guided import Warp
+from faceturn.models.paper import PaperDgpr
+from faceturn.options import (
+    FrontalizeOptions,
+    InterpolateOptions,
+    Options,
+    PictureOptions,
+    ReenactOptions,
+)
 from faceturn.runtime.bundle import Bundle, PoseRange
 from faceturn.runtime.network import Runtime
 from faceturn_weights import MODELS
 
 # A pose that is asked for at a limit comes back from its rotation a hair beyond it.
 _SLACK = 0.01
-_OPTIONS = {"pfa": ReenactOptions, "dgpr": FrontalizeOptions}
+_OPTIONS: dict[str, list[type[Options]]] = {
+    "pfa": [ReenactOptions, InterpolateOptions],
+    "dgpr": [FrontalizeOptions],
+}
 _log = logging.getLogger(__name__)
+
+Asked = TypeVar("Asked", bound=PictureOptions)
 
 
 @dataclass(frozen=True)
@@ -42,19 +53,26 @@ class ModelInfo:
 class Model:
     info: ModelInfo
     system: System
-    crop: Callable[[Head], Crop]
+    sha256: str
 
-    def narrow(self, options: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    def narrow(self, options: Asked) -> Asked:
         """Refuse what was asked for and this model lacks, and give it defaults that it has."""
-        narrowed = dict(options)
-        for name, allowed in self.info.options.items():
-            if name not in options or options[name] in allowed:
+        defaults = {}
+        for name, value in options:
+            allowed = self.info.options.get(name)
+            if allowed is None or value in allowed:
                 continue
-            if given.get(name) is not None:
+            if name in options.model_fields_set and value is not None:
                 choices = " or ".join(map(str, allowed))
                 raise InvalidParameter(f"Model {self.info.name} takes {name} = {choices}.", name)
-            narrowed[name] = allowed[0]
-        return narrowed
+            if name != "size":  # `size_for` chooses that, and only for a crop.
+                defaults[name] = allowed[0]
+        return options.model_copy(update=defaults)
+
+    def size_for(self, wanted: int) -> int:
+        """A crop's side: the one wanted if the model draws it, else its own."""
+        sizes = self.info.options.get("size", [wanted])
+        return wanted if wanted in sizes else sizes[0]
 
     def check_turn(self, source: Pose, target: Pose, blame: Mapping[str, str]) -> None:
         """`blame` names the field that set each axis of the target."""
@@ -82,19 +100,56 @@ class Catalog:
     """The shipped bundles and those of one more folder, which replace any of the same name."""
 
     def __init__(self, folder: Path | None, runtime: Runtime, finder: FaceFinder) -> None:
-        paths = _bundle_paths(MODELS) | (_bundle_paths(folder) if folder else {})
-        self.models = {name: _load(path, runtime, finder) for name, path in paths.items()}
+        self._runtime = runtime
+        self._paths = _bundle_paths(MODELS) | (_bundle_paths(folder) if folder else {})
+        self.models: dict[str, Model] = {}
+        self.unusable: dict[str, str] = {}
+        """Why each bundle that is not among the models was left out."""
+        for name in self._paths:
+            with self.trying(name) as path:
+                self.models[name] = _load(path, runtime, finder)
+
+    @contextmanager
+    def trying(self, name: str) -> Iterator[Path]:
+        """Report and leave out a bundle that fails in the block, unless it is a default."""
+        path = self._paths[name]
+        try:
+            yield path
+        except DeviceError:
+            raise
+        except Exception as error:
+            reason = str(error)
+            if not isinstance(error, BundleError):
+                reason = f"The bundle {path} cannot be used ({error!r}). Export it again."
+            if name in _OPTIONS:
+                raise BundleError(reason) from error
+            _log.error("Model %s is left out. %s", name, reason)
+            self.unusable[name] = reason
+            self.models.pop(name, None)
+            self._runtime.unload(path)
 
     def choose(self, system: str, name: str | None) -> Model:
         """The default model of a system is the one named after it."""
         models = {key: model for key, model in self.models.items() if model.info.system == system}
         if model := models.get(system if name is None else name):
             return model
-        raise InvalidParameter(f"model must be one of: {', '.join(models)}.", "model")
+        why = f"Model {name} is unusable, and the log says why. " if name in self.unusable else ""
+        raise InvalidParameter(f"{why}model must be one of: {', '.join(models)}.", "model")
+
+    def choose_for(self, system: str, options: Asked) -> tuple[Model, Asked]:
+        """The model that some options name, and those options narrowed to it."""
+        model = self.choose(system, options.model)
+        return model, model.narrow(options)
+
+
+def bare_warp(finder: FaceFinder) -> Model:
+    """The geometry with no generator, to measure models against."""
+    info = ModelInfo("bare-warp", "warp", False, "cpu", PoseRange(), {}, trained_on="")
+    return Model(info, Warp(finder), sha256="")
 
 
 def _bundle_paths(folder: Path) -> dict[str, Path]:
-    paths = {path.name: path for path in sorted(Path(folder).glob("[!._]*/"))}
+    paths = {path.name: path for path in sorted(Path(folder).absolute().glob("[!._]*/"))}
     if not paths:
         raise BundleError(
             f"{folder} has no subfolders. Name the folder that holds the bundles, not a bundle."
@@ -107,19 +162,16 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
     manifest = bundle.manifest
     if manifest.system not in _OPTIONS:
         raise BundleError(f"{path} draws no faces. Move it out of the folder of models.")
+    if bundle.name in _OPTIONS and bundle.name != manifest.system:
+        raise BundleError(f"{path} is a {manifest.system} model. Give its folder another name.")
     _check_versions(bundle)
-    lists = {
-        name: list(get_args(kind))
-        for name, (kind, option) in declared(_OPTIONS[manifest.system]).items()
-        if isinstance(option.default, str)
-    }
     info = ModelInfo(
         name=bundle.name,
         system=manifest.system,
         default=bundle.name == manifest.system,
         device=runtime.device,
         pose_range=manifest.pose_range,
-        options=lists | dict(manifest.options),
+        options=_choices(bundle),
         trained_on=manifest.trained_on,
     )
     if manifest.landmarker != finder.landmarker:
@@ -131,8 +183,29 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
             finder.landmarker,
             finder.landmarker,
         )
-    crop = head_crop if manifest.guided else face_crop
-    return Model(info, load_system(bundle, runtime, finder), crop)
+    system = load_system(bundle, runtime, finder)
+    loaded = {network.path.stem for network in runtime.networks_of(path)}
+    read = PaperDgpr.EXTRA if isinstance(system, PaperDgpr) else ()
+    if unused := sorted((manifest.graphs.keys() - loaded) | (manifest.extra.keys() - read)):
+        _log.warning("Model %s has parts that this Faceturn does not use: %s", bundle.name, unused)
+    return Model(info, system, bundle.sha256)
+
+
+def _choices(bundle: Bundle) -> dict[str, Sequence[Any]]:
+    manifest = bundle.manifest
+    operations = _OPTIONS[manifest.system]
+    known = {name for options in operations for name in options.model_fields}
+    if unknown := sorted(manifest.options.keys() - known):
+        raise BundleError(
+            f"The bundle {bundle.path} limits options that this Faceturn lacks: {unknown}. "
+            "Upgrade Faceturn."
+        )
+    choices: dict[str, Sequence[Any]] = {
+        name: list(get_args(field.annotation))
+        for name, field in operations[0].model_fields.items()
+        if isinstance(field.default, str)
+    }
+    return choices | ({} if manifest.guided else {"output": ["crop"]}) | dict(manifest.options)
 
 
 def _check_versions(bundle: Bundle) -> None:

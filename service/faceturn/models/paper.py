@@ -1,13 +1,15 @@
 """The papers' own systems: a small, upright face drawn from scratch, with no guide."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.errors import InvalidParameter
 from faceturn.geometry.conditioning import (
     DRAWING_CENTRE,
     DRAWING_CM,
@@ -19,6 +21,8 @@ from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.window import Window
+from faceturn.models.pfa import pose_path
+from faceturn.models.system import Renderer
 from faceturn.runtime.bundle import Bundle
 
 if TYPE_CHECKING:
@@ -68,55 +72,88 @@ def to_pixels(pictures: Floats) -> Pixels:
     return np.round(pictures.clip(-1, 1).transpose(0, 2, 3, 1) * 127.5 + 127.5).astype(np.uint8)
 
 
-class PaperPfa:
+class _Aligned:
+    def crop(self, head: Head) -> Crop:
+        return face_crop(head)
+
+    def framing(self, source: Head, turned: Head) -> Crop:
+        return face_crop(turned)
+
+
+class PaperPfa(_Aligned):
     """face = G(E_A(source), E_P(landmark drawing))."""
 
     def __init__(self, bundle: Bundle, runtime: "Runtime") -> None:
-        self._identity_encoder = runtime.load(bundle, "identity_encoder")
-        self._pose_encoder = runtime.load(bundle, "pose_encoder")
-        self._generator = runtime.load(bundle, "generator")
+        self.identity_encoder = runtime.load(bundle, "identity_encoder")
+        self.pose_encoder = runtime.load(bundle, "pose_encoder")
+        self.generator = runtime.load(bundle, "generator")
 
-    def draw(
-        self, pixels: Pixels, head: Head, targets: Sequence[Target], size: int
-    ) -> Iterator[Pixels]:
-        (identity,) = self._identity_encoder(to_signed(aligned_face(pixels, head, size)[None]))
-        ends = targets[:1] if len(targets) == 1 else (targets[0], targets[-1])
-        (codes,) = self._pose_encoder(to_signed(np.stack([aligned_drawing(e, size) for e in ends])))
-        poses = np.linspace(codes[0], codes[-1], len(targets))  # eq. 14
+    def fit(self, pixels: Pixels, head: Head, size: int) -> Renderer:
+        source = to_signed(aligned_face(pixels, head, size)[None])
+        return PaperPfaRenderer(self, self.identity_encoder.run(source=source)["a"], size)
+
+
+@dataclass(frozen=True, eq=False)
+class PaperPfaRenderer(Renderer):
+    system: PaperPfa
+    identity: Floats
+    size: int
+
+    def render(self, targets: Sequence[Target]) -> Iterator[Pixels]:
+        size = self.size
+        poses = pose_path(
+            self.system.pose_encoder,
+            targets,
+            lambda ends: to_signed(np.stack([aligned_drawing(end, size) for end in ends])),
+        )
         for start in range(0, len(targets), FRAMES_A_BATCH):
             some = poses[start : start + FRAMES_A_BATCH]
-            (faces,) = self._generator(np.repeat(identity, len(some), axis=0), some)
+            identity = np.repeat(self.identity, len(some), axis=0)
+            faces = self.system.generator.run(identity=identity, pose=some)["face"]
             for face, target in zip(to_pixels(faces), targets[start:], strict=False):
                 # Alignment takes the roll out of all that the networks see, so it is put back here.
                 yield Window(size / 2, size / 2, size, -target.pose.roll).cut(face, size)
 
 
-class PaperDgpr:
+class PaperDgpr(_Aligned):
     """m_f = G_m(m_x, c), face = G_t(x, m_f)."""
 
+    EXTRA = ("yaws", "feature")
+
     def __init__(self, bundle: Bundle, runtime: "Runtime") -> None:
-        self._yaws = bundle.manifest.extra["yaws"]
-        self._feature = bundle.manifest.extra["feature"]
-        self._face_generator = runtime.load(bundle, "face_generator")
+        self.yaws, self._feature = (bundle.manifest.extra[name] for name in self.EXTRA)
+        self.face_generator = runtime.load(bundle, "face_generator")
         # One ablation has no G_m, and its G_t takes the pose code.
         has_sketch = "sketch_generator" in bundle.manifest.graphs
-        self._sketch_generator = runtime.load(bundle, "sketch_generator") if has_sketch else None
+        self.sketch_generator = runtime.load(bundle, "sketch_generator") if has_sketch else None
 
-    def draw(
-        self, pixels: Pixels, head: Head, targets: Sequence[Target], size: int
-    ) -> Iterator[Pixels]:
+    def fit(self, pixels: Pixels, head: Head, size: int) -> Renderer:
         face = aligned_face(pixels, head, size)
+        feature = detailed_feature(face, head, self._feature)
+        return PaperDgprRenderer(self, to_signed(face[None]), to_signed(feature[None]))
+
+
+@dataclass(frozen=True, eq=False)
+class PaperDgprRenderer(Renderer):
+    system: PaperDgpr
+    face: Floats
+    feature: Floats
+
+    def render(self, targets: Sequence[Target]) -> Iterator[Pixels]:
         for target in targets:
-            lead = self._lead(face, head, target)
-            yield to_pixels(self._face_generator(to_signed(face[None]), lead)[0])[0]
+            drawn = self.system.face_generator.run(
+                source=self.face, code=self._code(target), sketch=partial(self._turned, target)
+            )
+            yield to_pixels(drawn["face"])[0]
 
-    def sketch(self, pixels: Pixels, head: Head, target: Target, size: int) -> Pixels:
-        return to_pixels(self._lead(aligned_face(pixels, head, size), head, target))[0]
+    def sketch(self, target: Target) -> Pixels:
+        return to_pixels(self._turned(target))[0]
 
-    def _lead(self, face: Pixels, head: Head, target: Target) -> Floats:
-        """What tells G_t the pose."""
-        code = pose_code(target.pose.yaw, self._yaws)[None]
-        if self._sketch_generator is None:
-            return code
-        feature = to_signed(detailed_feature(face, head, self._feature)[None])
-        return self._sketch_generator(feature, code)[0]
+    def _code(self, target: Target) -> Floats:
+        return pose_code(target.pose.yaw, self.system.yaws)[None]
+
+    def _turned(self, target: Target) -> Floats:
+        if self.system.sketch_generator is None:
+            raise InvalidParameter("This model was trained without a sketch.", "stage")
+        drawn = self.system.sketch_generator.run(sketch=self.feature, code=self._code(target))
+        return drawn["turned"]

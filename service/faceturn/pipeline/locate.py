@@ -1,4 +1,4 @@
-"""Finding and fitting faces in photos of any size, reading no more pixels than that takes."""
+"""Locate: faces and their meshes in a photo of any size, reading no more pixels than that takes."""
 
 import math
 from collections.abc import Iterator
@@ -29,13 +29,12 @@ _OBVIOUS_IN_PHOTO, _RIVAL_IN_OBVIOUS = 0.15, 0.75
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """A face. `detection` and the mesh's `points` are in the photo's pixels."""
+class DetectedFace:
+    """`detection` is in the photo's pixels."""
 
     photo: Photo
     seen_in: Patch
     detection: Detection
-    points: Floats | None = None
 
     def patch(self, x: float, y: float, side: float, at_least: float) -> Patch:
         """A patch that holds a square around (x, y), at `at_least` pixels if the photo has them."""
@@ -54,62 +53,69 @@ class Found:
             return self.photo.patch(_square(x, y, side), _reduction(crop.side, LARGEST_CROP))
 
 
-class Locator:
-    def __init__(self, finder: FaceFinder) -> None:
-        self._finder = finder
+@dataclass(frozen=True, eq=False)
+class LocatedFace(DetectedFace):
+    """With its mesh's 478 x 3 `points`, in the photo's pixels."""
 
-    def every_face(self, photo: Photo) -> Iterator[Found]:
-        """Largest first; a face that cannot be fitted has no points."""
-        return map(self._fit, self._detect(photo, SEARCH_SIDE, MAX_FACES))
+    points: Floats
 
-    def face(self, photo: Photo, index: int, index_field: str) -> tuple[Found, Floats]:
-        """One face of `every_face`, and its points."""
-        faces = self._obvious(photo) if index == 0 else []
-        faces = faces or self._detect(photo, SEARCH_SIDE, index + 1)
-        if not faces:
-            raise NoFace(
-                f"No face was found in {photo.field}. Send a photo in which one is upright and "
-                "in plain view.",
-                photo.field,
-            )
-        if index >= len(faces):
-            raise InvalidParameter(
-                f"{photo.field} has {len(faces)} face(s), so {index_field} must be below that.",
-                index_field,
-            )
-        found = self._fit(faces[index])
-        if found.points is None:
-            raise NoFace(
-                f"The face in {photo.field} cannot be fitted: it is too small, hidden or turned "
-                "too far. Send a clearer or more frontal photo.",
-                photo.field,
-            )
-        return found, found.points
 
-    def _obvious(self, photo: Photo) -> list[Found]:
-        """The largest face of a large photo, if a small copy leaves no doubt which that is."""
-        if photo.longest_side <= GLANCE_SIDE:
-            return []
-        faces = self._detect(photo, GLANCE_SIDE, 2)
-        first, second, *_ = [face.detection.side for face in faces] + [0.0, 0.0]
-        is_large = first >= _OBVIOUS_IN_PHOTO * photo.longest_side
-        return faces[:1] if is_large and second < _RIVAL_IN_OBVIOUS * first else []
+def locate(finder: FaceFinder, photo: Photo, index: int = 0, field: str = "face") -> LocatedFace:
+    """One face of `locate_all`. `field` is what errors call the index."""
+    faces = _obvious(finder, photo) if index == 0 else []
+    faces = faces or _detect(finder, photo, SEARCH_SIDE, index + 1)
+    if not faces:
+        raise NoFace(
+            f"No face was found in {photo.field}. Send a photo in which one is upright and "
+            "in plain view.",
+            photo.field,
+        )
+    if index >= len(faces):
+        raise InvalidParameter(
+            f"{photo.field} has {len(faces)} face(s), so {field} must be below that.", field
+        )
+    if located := _mesh(finder, faces[index]):
+        return located
+    raise NoFace(
+        f"The face in {photo.field} cannot be fitted: it is too small, hidden or turned "
+        "too far. Send a clearer or more frontal photo.",
+        photo.field,
+    )
 
-    def _detect(self, photo: Photo, side: int, limit: int) -> list[Found]:
-        with stage("decode"):
-            overview = photo.overview(_reduction(photo.longest_side, side))
-        with stage("detect"):
-            detections = self._finder.detect(overview.pixels, limit)
-        return [
-            Found(photo, overview, _moved(each, overview, to_photo=True)) for each in detections
-        ]
 
-    def _fit(self, found: Found) -> Found:
-        window = found.detection.window(_MESH_MARGIN)
-        patch = found.patch(window.x, window.y, window.side, _MESH_PATCH_SIDE)
-        with stage("mesh"):
-            mesh = self._finder.mesh(patch.pixels, _moved(found.detection, patch, to_photo=False))
-        return replace(found, points=patch.to_photo(mesh.points)) if mesh else found
+def locate_all(finder: FaceFinder, photo: Photo) -> Iterator[DetectedFace]:
+    """Largest first. Those that the mesh locks on to are `LocatedFace`s."""
+    return (_mesh(finder, face) or face for face in _detect(finder, photo, SEARCH_SIDE, MAX_FACES))
+
+
+def _obvious(finder: FaceFinder, photo: Photo) -> list[DetectedFace]:
+    """The largest face of a large photo, if a small copy leaves no doubt which that is."""
+    if photo.longest_side <= GLANCE_SIDE:
+        return []
+    faces = _detect(finder, photo, GLANCE_SIDE, 2)
+    first, second, *_ = [face.detection.side for face in faces] + [0.0, 0.0]
+    is_large = first >= _OBVIOUS_IN_PHOTO * photo.longest_side
+    return faces[:1] if is_large and second < _RIVAL_IN_OBVIOUS * first else []
+
+
+def _detect(finder: FaceFinder, photo: Photo, side: int, limit: int) -> list[DetectedFace]:
+    with stage("decode"):
+        overview = photo.overview(_reduction(photo.longest_side, side))
+    with stage("detect"):
+        detections = finder.detect(overview.pixels, limit)
+    return [
+        DetectedFace(photo, overview, _moved(each, overview, to_photo=True)) for each in detections
+    ]
+
+
+def _mesh(finder: FaceFinder, face: DetectedFace) -> LocatedFace | None:
+    window = face.detection.window(_MESH_MARGIN)
+    patch = face.patch(window.x, window.y, window.side, _MESH_PATCH_SIDE)
+    with stage("mesh"):
+        mesh = finder.mesh(patch.pixels, _moved(face.detection, patch, to_photo=False))
+    if mesh is None:
+        return None
+    return LocatedFace(face.photo, face.seen_in, face.detection, patch.to_photo(mesh.points))
 
 
 def _square(x: float, y: float, side: float) -> Box:

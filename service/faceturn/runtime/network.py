@@ -21,7 +21,7 @@ _MOST_THREADS_A_RUN = 4
 
 
 class Network:
-    """Blocking and thread-safe. Inputs come in the graph's order, each with a batch axis."""
+    """Blocking and thread-safe. Every input and output has a batch axis."""
 
     def __init__(self, runtime: "Runtime", bundle: Bundle, graph_name: str) -> None:
         self.name = f"{bundle.name}/{graph_name}"
@@ -39,7 +39,28 @@ class Network:
             watcher=runtime.watch(self.name),
         )
 
+    def run(self, **offered: NDArray[Any] | Callable[[], NDArray[Any]]) -> dict[str, NDArray[Any]]:
+        """Feed the inputs that the manifest names, and return the outputs by name.
+
+        An input given as a function is made only if the graph takes it. Of channels x height x
+        width planes, a graph that takes fewer channels gets the first.
+        """
+        inputs = []
+        for spec in self.graph.inputs:
+            if spec.name not in offered:
+                raise BundleError(
+                    f"{self.path} takes an input {spec.name!r}, which this Faceturn cannot give. "
+                    "Upgrade Faceturn, or export the bundle again."
+                )
+            offer = offered[spec.name]
+            array = offer() if callable(offer) else offer
+            has_planes = len(spec.shape) > 2 and array.shape[2:] == spec.shape[1:]
+            inputs.append(array[:, : spec.shape[0]] if has_planes else array)
+        names = (spec.name for spec in self.graph.outputs)
+        return dict(zip(names, self(*inputs), strict=True))
+
     def __call__(self, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """Inputs and outputs in the graph's order."""
         given = [array.shape for array in inputs]
         expected = [(len(inputs[0]), *tensor.shape) for tensor in self.graph.inputs]
         if given != expected or not len(inputs[0]):
@@ -84,6 +105,13 @@ class Runtime:
             self._networks[path] = Network(self, bundle, graph_name)
         return self._networks[path]
 
+    def networks_of(self, bundle: Path) -> list[Network]:
+        return [network for path, network in self._networks.items() if path.parent == bundle]
+
+    def unload(self, bundle: Path) -> None:
+        for network in self.networks_of(bundle):
+            del self._networks[network.path]
+
     def open(self, network: Network, model: bytes) -> Session:
         """A session for a network's graph, or for a variant with the same inputs."""
         try:
@@ -99,8 +127,8 @@ class Runtime:
                 "Export the bundle again, or upgrade ONNX Runtime."
             ) from error
 
-    def warm(self) -> None:
-        """Run every network once, and on CUDA at every batch size."""
-        for network in self.networks:
+    def warm(self, bundle: Path) -> None:
+        """Run each of a bundle's networks once, and on CUDA at every batch size."""
+        for network in self.networks_of(bundle):
             for rows in range(1, 2 if self.device == "cpu" else self.max_batch + 1):
                 network.session(network.blank(rows))

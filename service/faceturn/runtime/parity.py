@@ -52,7 +52,7 @@ def record(runtime: Runtime, work: Callable[[], None]) -> Samples:
     finally:
         for network, session in sessions.items():
             network.session = session
-    return samples
+    return {network: rows for network, rows in samples.items() if network in runtime.networks}
 
 
 def compare(runtime: Runtime, samples: Samples) -> Iterator[Parity]:

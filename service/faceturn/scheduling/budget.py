@@ -8,7 +8,7 @@ from dataclasses import dataclass
 _CHECK_SECONDS = 0.25
 
 
-class Budget:
+class FairSemaphore:
     """First come, first served. A claim above the whole budget is served alone."""
 
     def __init__(self, total: int) -> None:
@@ -50,5 +50,5 @@ class Budgets:
     With every admitted request running at once, the event loop waits seconds for the GIL.
     """
 
-    memory: Budget
-    turns: Budget
+    memory: FairSemaphore
+    turns: FairSemaphore

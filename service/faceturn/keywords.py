@@ -1,0 +1,45 @@
+"""Types a method's `**options` as the fields of an options class, for editors and type checkers.
+
+The class is given behind a lambda that is never called, so a client need not import pydantic.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from faceturn.imaging.photo import PhotoLike
+
+Fields = ParamSpec("Fields")
+Result = TypeVar("Result", covariant=True)
+
+
+class SourceMethod(Protocol[Fields, Result]):
+    def __call__(self, source: PhotoLike, *_: Fields.args, **options: Fields.kwargs) -> Result: ...
+
+
+class DrivenMethod(Protocol[Fields, Result]):
+    def __call__(
+        self,
+        source: PhotoLike,
+        driver: PhotoLike | None = None,
+        *_: Fields.args,
+        **options: Fields.kwargs,
+    ) -> Result: ...
+
+
+def takes_source(
+    options: Callable[[], Callable[Fields, object]],
+) -> Callable[[Callable[..., Result]], SourceMethod[Fields, Result]]:
+    return unchanged
+
+
+def takes_driver(
+    options: Callable[[], Callable[Fields, object]],
+) -> Callable[[Callable[..., Result]], DrivenMethod[Fields, Result]]:
+    return unchanged
+
+
+def unchanged(function: Any) -> Any:
+    return function
