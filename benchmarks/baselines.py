@@ -65,7 +65,7 @@ def paper(port: str) -> None:
     from PIL import Image
 
     from faceturn.models.paper import to_pixels, to_signed
-    from faceturn_training.presets import PRESETS
+    from faceturn_training.models.presets import PRESETS
 
     def graphs(preset: str) -> dict[str, Any]:
         recipe = PRESETS[preset].build(torch.device("cpu"), training=False)

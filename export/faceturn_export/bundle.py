@@ -14,8 +14,8 @@ from faceturn.errors import BundleError
 from faceturn.runtime.bundle import MANIFEST, PoseRange, write_bundle
 from faceturn.runtime.network import Network, Runtime
 from faceturn_export.onnx_file import write_onnx
+from faceturn_training.models.presets import choose
 from faceturn_training.trainer.checkpoint import Checkpoint, Record
-from faceturn_training.trainer.overrides import choose
 from faceturn_training.trainer.recipe import Graph
 
 TRACED_BATCH, CHECKED_BATCHES = 2, (1, 3)
@@ -28,13 +28,14 @@ def export_bundle(run: Path, out: Path) -> dict[str, float]:
     """Write the bundle, or nothing. Return how far each graph is from PyTorch."""
     checkpoint = Checkpoint.read(run)
     record = checkpoint.record
+    record.require_geometry(run)
     recipe = choose(record.preset, record.settings).build(torch.device("cpu"), training=False)
     # Rounded first, so that a run and its compact weights give the same bundle.
     checkpoint.compact().load("average", recipe.generators)
     graphs = recipe.graphs(recipe.generators.eval().requires_grad_(False))
     fields = {
-        "crop_version": record.geometry,
-        "guide_version": record.geometry,
+        "crop_version": record.crop_version,
+        "guide_version": record.guide_version,
         "landmarker": record.landmarker,
         "trained_on": _history(record),
         "pose_range": _pose_range(record),

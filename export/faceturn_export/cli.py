@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from faceturn_training.cli import experiments
-from faceturn_training.cli.train import plain_errors
+from faceturn_training.cli.errors import training_errors
 
 
 def register(app: typer.Typer) -> None:
@@ -21,7 +21,7 @@ def export(
     out: Annotated[Path, typer.Option(help="The bundle's folder, whose name is the model's.")],
 ) -> None:
     """Write a run's generators as an ONNX bundle, checked against PyTorch."""
-    with plain_errors():
+    with training_errors():
         errors = _export(run, out)
     for name, error in errors.items():
         typer.echo(f"{name}.onnx is within {error:.3%} of PyTorch")

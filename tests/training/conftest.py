@@ -50,7 +50,7 @@ def toy(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
     from toy_system import Toy
 
-    from faceturn_training.presets import PRESETS
+    from faceturn_training.models.presets import PRESETS
 
     monkeypatch.setitem(PRESETS, "toy", Toy())
     monkeypatch.setitem(PRESETS, "other-toy", Toy())

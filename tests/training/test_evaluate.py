@@ -14,8 +14,8 @@ from faceturn.runtime.network import Runtime
 from faceturn_export.onnx_file import write_onnx
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.evaluate import measures
-from faceturn_training.evaluate.judge import Entrant, Judge
-from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.evaluator import Evaluator, Method
+from faceturn_training.evaluate.measures import FittedPicture
 from faceturn_training.evaluate.recognisers import ArcFace, Dlib
 from faceturn_training.evaluate.report import summarise, tables
 from faceturn_training.evaluate.sheets import TILE, contact_sheet
@@ -69,20 +69,20 @@ def test_figures_and_sheet_tell_the_right_answer_from_wrong_ones(data):
         raise PoseOutOfRange("too far")
 
     drawers = {
-        "truth": lambda *_: Fitted.of(data[0]),
-        "stranger": lambda *_: Fitted.of(data[3]),
-        "blank": lambda face, _: Fitted(np.full((256, 256, 3), 255, np.uint8), face.head),
+        "truth": lambda *_: FittedPicture.of(data[0]),
+        "stranger": lambda *_: FittedPicture.of(data[3]),
+        "blank": lambda face, _: FittedPicture(np.full((256, 256, 3), 255, np.uint8), face.head),
         "refuser": refuse,
     }
-    entrants = [Entrant(name, frozenset(Task), draw) for name, draw in drawers.items()]
+    methods = [Method(name, frozenset(Task), draw) for name, draw in drawers.items()]
     trials = [
         Trial(Task.SAME, 2, 0, 15),
         Trial(Task.FRONTAL, 1, 0, 30),
         Trial(Task.OTHER, 3, 0, 15),
     ]
-    judge = Judge(data, Trials(trials, [0, 3]), FaceFinder(Runtime()), Dlib(), refits=True)
+    evaluator = Evaluator(data, Trials(trials, [0, 3]), FaceFinder(Runtime()), Dlib(), refits=True)
 
-    same, frontal = (list(judge.run(trial, entrants)) for trial in trials[:2])
+    same, frontal = (list(evaluator.run(trial, methods)) for trial in trials[:2])
 
     truth, stranger, blank, refuser = (result.figures for result in same)
     assert truth["likeness"] > 0.9 and abs(stranger["likeness"]) < 0.3
@@ -112,9 +112,9 @@ def test_lightness_follows_the_skin_and_not_the_background(data):
 
 def test_an_onnx_recogniser_sees_aligned_faces(data, thumbnail_recogniser):
     embed = ArcFace(thumbnail_recogniser, "rgb")
-    plain, tilted, stranger = (embed(Fitted.of(data[row])) for row in (0, 2, 3))
+    plain, tilted, stranger = (embed(FittedPicture.of(data[row])) for row in (0, 2, 3))
     assert plain @ tilted > 0.97 > plain @ stranger
-    assert ArcFace(thumbnail_recogniser, "bgr255")(Fitted.of(data[0])).min() >= 0
+    assert ArcFace(thumbnail_recogniser, "bgr255")(FittedPicture.of(data[0])).min() >= 0
 
 
 def test_the_command_reports_a_shipped_model_beside_the_baselines(run, prepared, tmp_path):

@@ -12,7 +12,7 @@ from faceturn_training.experiments import ablations, quality
 from faceturn_training.experiments.arcface import arcface_logits, focal_loss
 from faceturn_training.experiments.pair_lists import Pair, fold_accuracies, read_pairs
 from faceturn_training.models.paper.resnet import ResNet
-from faceturn_training.trainer.overrides import choose
+from faceturn_training.models.presets import choose
 
 SMALL = "--set=size=64", "--set=width=2", "--set=batch=2", "--workers=0", "--device=cpu"
 
@@ -90,7 +90,7 @@ def test_the_verification_study_learns_and_resumes(run, turned_photos, photos, t
     assert list(first) == ["none", "s1", "s2", "s3"]
     assert all(runs[0][str(photos)] >= 80 for runs in first.values())
     (tmp_path / "accuracies" / "s2.0.json").unlink()
-    run(*command, "--steps=25")
+    assert "Resuming arcface at step 25" in run(*command, "--steps=25")
     assert report(tmp_path) == first
     assert "other options" in run(*command, "--steps=26", code=1)
 

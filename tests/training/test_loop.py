@@ -9,13 +9,15 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file, save
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from faceturn import geometry
+from faceturn.runtime.bundle import Bundle
 from faceturn_training.trainer import checkpoint, loop
 from faceturn_training.trainer.checkpoint import Checkpoint
-from faceturn_training.trainer.ema import Average
-from faceturn_training.trainer.schedule import Budget, rate_factor
+from faceturn_training.trainer.ema import Ema
+from faceturn_training.trainer.schedule import TrainingBudget, rate_factor
 
 pytestmark = pytest.mark.usefixtures("toy")
 WEIGHT = "painter.layers.0.weight"
@@ -100,7 +102,7 @@ def test_losses_are_not_read_each_step(train, monkeypatch):
 
 def test_init_starts_from_a_shipped_checkpoint_by_name(train, tmp_path, monkeypatch):
     train("--steps", 20)
-    monkeypatch.setattr(checkpoint, "SHIPPED", tmp_path)
+    monkeypatch.setattr(checkpoint, "SHIPPED", [tmp_path])
     shutil.copy(tmp_path / "run" / "weights.safetensors", tmp_path / "toy.safetensors")
     shipped = Checkpoint.read(Path("toy"))
     assert {name.partition(".")[0] for name in shipped.tensors} == {"average", "critics"}
@@ -117,7 +119,7 @@ def test_init_starts_from_a_shipped_checkpoint_by_name(train, tmp_path, monkeypa
 def test_init_says_what_did_not_fit(train, tmp_path):
     train("--steps", 1)
     output = train("--steps", 1, "--init", tmp_path / "run", "--set", "width=4", out="narrow")
-    assert WEIGHT in output
+    assert WEIGHT in output and "are not used" in output
 
 
 def test_a_run_is_not_overwritten_by_another_preset_or_shape(train, tmp_path):
@@ -129,9 +131,38 @@ def test_a_run_is_not_overwritten_by_another_preset_or_shape(train, tmp_path):
     assert (tmp_path / "run" / "checkpoint.safetensors").read_bytes() == before
 
 
-def test_data_of_another_geometry_is_refused(train, monkeypatch):
-    monkeypatch.setattr(geometry, "VERSION", geometry.VERSION + 1)
+def test_data_of_another_crop_is_refused(train, monkeypatch):
+    monkeypatch.setattr(geometry, "CROP_VERSION", geometry.CROP_VERSION + 1)
     assert "Prepare the data again" in train(code=1)
+
+
+def test_a_run_outlives_its_guide_but_not_the_other_way_round(train, run, tmp_path, monkeypatch):
+    train("--steps", 1)
+    old = geometry.GUIDE_VERSION
+    monkeypatch.setattr(geometry, "GUIDE_VERSION", old + 1)
+
+    run("export", tmp_path / "run", "--out", tmp_path / "bundle")
+    assert Bundle.open(tmp_path / "bundle").manifest.guide_version == old
+    assert f"goes on with {old + 1}" in train("--steps", 2)
+    assert Checkpoint.read(tmp_path / "run").record.guide_version == old + 1
+
+    monkeypatch.setattr(geometry, "GUIDE_VERSION", old)
+    assert f"guide version {old + 1}" in train("--steps", 3, code=1)
+    assert "--init" in run("export", tmp_path / "run", "--out", tmp_path / "bundle", code=1)
+
+
+@pytest.mark.parametrize("place", ["record", "settings", "budget", "optimisers"])
+def test_a_stored_value_that_is_not_understood_is_named(train, tmp_path, place):
+    train("--steps", 1)
+    file = tmp_path / "run" / "checkpoint.safetensors"
+    tensors, record = load_file(file), json.loads(file.with_name("run.json").read_text())
+    if place == "optimisers":
+        tensors["optimisers.novelty.0.step"] = torch.ones(())
+    else:
+        record.get(place, record)["novelty"] = 1
+    file.write_bytes(save(tensors, {"faceturn": json.dumps(record)}))
+
+    assert "novelty" in train("--steps", 2, code=1)
 
 
 @pytest.mark.parametrize(
@@ -153,8 +184,8 @@ def test_a_bad_option_is_explained_and_writes_nothing(train, tmp_path, options, 
 
 
 def test_a_missing_extra_is_named(train, monkeypatch):
-    monkeypatch.delattr("faceturn_training.trainer.loop")
-    monkeypatch.delitem(sys.modules, "faceturn_training.trainer.loop")
+    monkeypatch.delitem(sys.modules, "faceturn_training.models.presets")
+    monkeypatch.delitem(sys.modules, "faceturn_training.models.guided.dgpr")
     monkeypatch.setitem(sys.modules, "torch", None)
     assert "pip install '.[train]'" in train(code=1)
 
@@ -162,12 +193,19 @@ def test_a_missing_extra_is_named(train, monkeypatch):
 def test_the_trainer_imports_none_of_the_services_packages():
     absent = ["pydantic", "fastapi", "dlib", "onnxruntime", "pillow_heif", "huggingface_hub"]
     script = f"import sys; sys.modules.update(dict.fromkeys({absent}))\n"
-    script += "import faceturn_training.__main__, faceturn_training.trainer.loop"
+    script += "import faceturn_training.__main__, faceturn_training.models.presets"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
+def test_the_commands_help_needs_no_torch():
+    script = "import sys; sys.modules['torch'] = None\nfrom faceturn.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, check=True)
+    for command in b"prepare", b"train", b"export", b"evaluate", b"experiment":
+        assert b" " + command + b"  " in done.stdout
+
+
 def test_the_rate_rises_holds_and_falls():
-    rates = [rate_factor(step, Budget(steps=5000).spent(step, 0)) for step in range(5000)]
+    rates = [rate_factor(step, TrainingBudget(steps=5000).spent(step, 0)) for step in range(5000)]
     assert rates[0] < 0.05 and rates[-1] < 0.06
     assert rates[:100] == sorted(rates[:100])
     assert set(rates[100:2900]) == {1}
@@ -175,7 +213,7 @@ def test_the_rate_rises_holds_and_falls():
 
 def test_the_average_forgets_its_start_then_keeps_its_half_life():
     live = torch.nn.ModuleDict({"layer": torch.nn.Linear(1, 1)})
-    average = Average(live, half_life=1000)
+    average = Ema(live, half_life=1000)
 
     torch.nn.init.zeros_(live["layer"].weight)
     average.update(10, images=10)

@@ -8,7 +8,7 @@ from torch import nn
 
 from faceturn_training.models.paper import dgpr_networks, pfa_networks
 from faceturn_training.models.paper.resnet import RESNET_101, ResNet
-from faceturn_training.presets import PRESETS
+from faceturn_training.models.presets import PRESETS
 
 
 @pytest.fixture(autouse=True)

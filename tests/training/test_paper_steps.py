@@ -11,7 +11,7 @@ from torch import nn
 
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.models.paper.pfa import RECONSTRUCTION, TRANSFORMATION
-from faceturn_training.trainer.overrides import choose
+from faceturn_training.models.presets import choose
 
 SMALL = "size=64", "width=2", "batch=2"
 PFA = *SMALL, "blocks=1,1", "features=pixels"

@@ -124,8 +124,8 @@ def test_a_killed_preparation_resumes_to_the_same_bytes(run, photos, tmp_path, m
 def test_other_folders_are_not_written_into(run, photos, prepared, monkeypatch):
     before = contents(prepared)
     assert "holds other files" in run("prepare", photos, "--out", photos, code=1)
-    monkeypatch.setattr(geometry, "VERSION", geometry.VERSION + 1)
-    assert "geometry version" in run("prepare", photos, "--out", prepared, code=1)
+    monkeypatch.setattr(geometry, "CROP_VERSION", geometry.CROP_VERSION + 1)
+    assert "crop version" in run("prepare", photos, "--out", prepared, code=1)
     assert contents(prepared) == before
 
 

@@ -90,7 +90,7 @@ class ToyRecipe(Recipe):
 
 if __name__ == "__main__":
     from faceturn_training.__main__ import app
-    from faceturn_training.presets import PRESETS
+    from faceturn_training.models.presets import PRESETS
 
     PRESETS["toy"] = Toy()
     app()

@@ -8,7 +8,7 @@ import torch
 from faceturn.faces.mesh import MESH_SIZE
 from faceturn.runtime.bundle import Bundle, write_bundle
 from faceturn_export.mediapipe.blocked import as_convolutions
-from faceturn_export.mediapipe.networks import AttentionMesh, Network
+from faceturn_export.mediapipe.networks import AttentionMesh, MediapipeNetwork
 from faceturn_export.onnx_file import write_onnx
 from faceturn_training.mesh.network import WideMesh
 
@@ -18,7 +18,7 @@ TRAINED_ON = (
 )
 
 
-def write_faces(networks: Mapping[str, Network | WideMesh], folder: Path) -> Bundle:
+def write_faces(networks: Mapping[str, MediapipeNetwork | WideMesh], folder: Path) -> Bundle:
     """Graphs that are already in the folder, and not among `networks`, stay in the bundle."""
     folder.mkdir(parents=True, exist_ok=True)
     for name, network in networks.items():

@@ -25,7 +25,7 @@ class Converted(nn.Module):
         return [tensors[index] for index in self.program.outputs]
 
 
-class Network(nn.Module):
+class MediapipeNetwork(nn.Module):
     outputs: tuple[str, ...]
     darkest = 0.0
 
@@ -39,7 +39,7 @@ class Network(nn.Module):
         return scaled + self.darkest if self.darkest else scaled
 
 
-class Detector(Network):
+class BlazeFace(MediapipeNetwork):
     """For each anchor: box centre, box size and six points in the input's pixels, and a logit."""
 
     outputs = ("boxes", "logits")
@@ -62,7 +62,7 @@ class Detector(Network):
         return offsets + self.anchors, logits.flatten(1)
 
 
-class AttentionMesh(Network):
+class AttentionMesh(MediapipeNetwork):
     """478 points in the input's pixels, with the refined lips, eyes and irises merged in."""
 
     outputs = ("points", "logit")
@@ -91,7 +91,7 @@ class AttentionMesh(Network):
         return torch.cat([flat.index_select(1, self.order), depth[..., None]], 2), logit
 
 
-class Matte(Network):
+class Matte(MediapipeNetwork):
     """How surely each pixel belongs to a person, from 0 to 1."""
 
     outputs = ("matte",)
@@ -100,10 +100,10 @@ class Matte(Network):
         return (self.body(self.normalise(pixels))[0].flatten(1, 2),)
 
 
-def load_networks(files: dict[str, bytes]) -> dict[str, Network]:
+def load_networks(files: dict[str, bytes]) -> dict[str, MediapipeNetwork]:
     return {
-        "near_detector": Detector(files["near_detector"], [(8, 2), (16, 6)]),
-        "far_detector": Detector(files["far_detector"], [(4, 1)]),
+        "near_detector": BlazeFace(files["near_detector"], [(8, 2), (16, 6)]),
+        "far_detector": BlazeFace(files["far_detector"], [(4, 1)]),
         "mesh": AttentionMesh(files["mesh"]),
         "matte": Matte(files["matte"]),
     }

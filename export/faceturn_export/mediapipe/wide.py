@@ -6,13 +6,13 @@ import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from faceturn_export.mediapipe.networks import Network
+from faceturn_export.mediapipe.networks import MediapipeNetwork
 from faceturn_training.mesh.network import WideMesh
 from faceturn_training.mesh.shape import with_irises
 
 
 @torch.no_grad()
-def from_stock(stock: Network) -> WideMesh:
+def from_stock(stock: MediapipeNetwork) -> WideMesh:
     """A wide mesh that answers as the stock one does before its refinements."""
     wide, theirs = WideMesh(), stock.parameters()
     for tensor in (*wide.trunk.parameters(), *wide.narrow.parameters()):

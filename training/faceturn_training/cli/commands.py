@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from faceturn.choices import DeviceChoice, Landmarker
 from faceturn.scheduling.cores import usable_cores
-from faceturn.settings import Landmarker
+from faceturn_training.cli.errors import training_errors
 from faceturn_training.cli.options import Models, Names, RecogniserFile, RecogniserTakes, Trials
-from faceturn_training.cli.train import plain_errors, train
+from faceturn_training.cli.train import train
 
 
 def register(app: typer.Typer) -> None:
@@ -27,13 +28,13 @@ def prepare(
         typer.Option(help="Read people and poses from a published data set's file names."),
     ] = None,
     landmarker: Annotated[Landmarker, typer.Option(help="What fits the faces.")] = "mediapipe",
-    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where it runs.")] = "cpu",
+    device: Annotated[DeviceChoice, typer.Option(help="Where it runs.")] = "cpu",
     every: Annotated[int, typer.Option(min=1, help="Take every n-th frame of a clip.")] = 5,
     quality: Annotated[int, typer.Option(min=1, max=100, help="The crops' JPEG quality.")] = 92,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
 ) -> None:
     """Find, fit and crop the largest face of each picture, for training or evaluation."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.data import prepare as work
         from faceturn_training.data.shards import SKIPPED
 
@@ -69,7 +70,7 @@ def evaluate(
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one a core.")] = None,
 ) -> None:
     """Measure likeness, pose, expression and rank-1 of models, beside the bare warp."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.evaluate import run
         from faceturn_training.evaluate.recognisers import open_recogniser
 

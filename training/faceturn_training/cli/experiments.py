@@ -7,7 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
+from faceturn.choices import DeviceChoice
 from faceturn.settings import EngineSettings
+from faceturn_training.cli.errors import training_errors
 from faceturn_training.cli.options import (
     Assignments,
     Device,
@@ -19,7 +21,6 @@ from faceturn_training.cli.options import (
     Workers,
     data_workers,
 )
-from faceturn_training.cli.train import plain_errors
 
 Data = Annotated[Path, typer.Option(help="Prepared faces to train on.")]
 HeldOut = Annotated[Path, typer.Option(help="Prepared faces of other people, to measure on.")]
@@ -52,22 +53,19 @@ def verification(
     assignments: Assignments = None,
     models: Models = None,
     model: Annotated[str | None, typer.Option(help="The model that augments.")] = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option()] = "auto",
+    device: Annotated[DeviceChoice, typer.Option()] = "auto",
     workers: Workers = None,
 ) -> None:
     """PFA-GAN: train a recogniser with and without Aug-S1, S2 and S3, and verify pairs."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.experiments import verification as study
-        from faceturn_training.experiments.arcface import Recognition, Trainer
-        from faceturn_training.trainer.overrides import assign
-        from faceturn_training.trainer.start import choose_device
+        from faceturn_training.trainer.schedule import TrainingBudget
+        from faceturn_training.trainer.start import RunConfig
 
-        settings = assign(Recognition(), {}, assignments or ())
-        trainer = Trainer(settings, steps, choose_device(device), data_workers(workers))
+        budget, count = TrainingBudget(steps), data_workers(workers)
+        config = RunConfig("arcface", photos, out, budget, assignments or (), device, count)
         engine = EngineSettings(device=device, models=models, threads=1)
-        report = study.verification(
-            photos, pairs, out, trainer, seeds=seeds, model=model, engine=engine
-        )
+        report = study.verification(config, pairs, seeds=seeds, model=model, engine=engine)
     typer.echo(report)
 
 
@@ -86,19 +84,19 @@ def ablations(
     workers: Workers = None,
 ) -> None:
     """DGPR: train dgpr-paper whole and with each part left out, and measure rank-1 by yaw."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.evaluate.recognisers import open_recogniser
         from faceturn_training.experiments import ablations as study
-        from faceturn_training.experiments.contest import Contest
-        from faceturn_training.trainer.schedule import Budget
-        from faceturn_training.trainer.start import Plan
+        from faceturn_training.experiments.comparison import Comparison
+        from faceturn_training.trainer.schedule import TrainingBudget
+        from faceturn_training.trainer.start import RunConfig
 
-        contest = Contest(
+        comparison = Comparison(
             held_out, out, seeds, trials, open_recogniser(recogniser, recogniser_takes), context.obj
         )
         values, count = assignments or (), data_workers(workers)
-        plan = Plan("dgpr-paper", data, out, Budget(steps), values, device, count)
-        typer.echo(study.ablations(contest, plan))
+        config = RunConfig("dgpr-paper", data, out, TrainingBudget(steps), values, device, count)
+        typer.echo(study.ablations(comparison, config))
 
 
 def guidance(
@@ -125,24 +123,24 @@ def guidance(
     workers: Workers = None,
 ) -> None:
     """Train a guided preset and its paper's for the same time, and compare them."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.evaluate.recognisers import open_recogniser
         from faceturn_training.experiments import guidance as study
-        from faceturn_training.experiments.contest import Contest
-        from faceturn_training.trainer.schedule import Budget
-        from faceturn_training.trainer.start import Plan
+        from faceturn_training.experiments.comparison import Comparison
+        from faceturn_training.trainer.schedule import TrainingBudget
+        from faceturn_training.trainer.start import RunConfig
 
         # The CPU clock would not count a worker's time.
         count, now = (0, time.process_time) if clock == "cpu" else (workers, time.monotonic)
-        budget, count = Budget(minutes=minutes), data_workers(count)
+        budget, count = TrainingBudget(minutes=minutes), data_workers(count)
         guided, unguided = (
-            Plan(preset, data, out, budget, values or (), device, count, clock=now)
+            RunConfig(preset, data, out, budget, values or (), device, count, clock=now)
             for preset, values in ((system, set_guided), (f"{system}-paper", assignments))
         )
-        contest = Contest(
+        comparison = Comparison(
             held_out, out, seeds, trials, open_recogniser(recogniser, recogniser_takes), context.obj
         )
-        typer.echo(study.guidance(contest, guided, unguided))
+        typer.echo(study.guidance(comparison, guided, unguided))
 
 
 def quality(
@@ -157,7 +155,7 @@ def quality(
     trials: Trials = 10_000,
 ) -> None:
     """FID and Inception Score of frontalized faces, against real frontal ones."""
-    with plain_errors():
+    with training_errors():
         from faceturn_training.experiments import quality as study
 
         typer.echo(study.quality(held_out, out, features, models, model or (), trials))

@@ -1,34 +1,13 @@
 """`faceturn train`, which also runs where the service's packages are missing."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from faceturn.errors import FaceturnError
+from faceturn_training.cli.errors import exit_if_stopped, training_errors
 from faceturn_training.cli.options import Assignments, Device, Workers, data_workers
-
-TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
-TRAIN_EXTRA |= {"face_recognition_models", "torchmetrics"}
-
-
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    """End the command with one message, for errors that the user can put right."""
-    try:
-        yield
-    except (FaceturnError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error
-    except ModuleNotFoundError as error:
-        if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
-            raise
-        remedy = "In the checkout, run: pip install '.[train]'"
-        typer.echo(f"Error: this needs {error.name}. {remedy}", err=True)
-        raise typer.Exit(1) from error
 
 
 def train(
@@ -55,16 +34,16 @@ def train(
     ] = 60,
 ) -> None:
     """Train a system on prepared faces."""
-    with plain_errors():
-        from faceturn_training.trainer import loop
-        from faceturn_training.trainer.schedule import Budget
-        from faceturn_training.trainer.start import Plan
+    with training_errors():
+        from faceturn_training.models.presets import train_preset
+        from faceturn_training.trainer.schedule import TrainingBudget
+        from faceturn_training.trainer.start import RunConfig
 
-        plan = Plan(
+        config = RunConfig(
             preset,
             data,
             out,
-            Budget(steps, minutes),
+            TrainingBudget(steps, minutes),
             [*(assignments or []), *([f"batch={batch}"] if batch else [])],
             device,
             data_workers(workers),
@@ -72,12 +51,10 @@ def train(
             init,
             save_every,
         )
-        record = loop.train(plan)
+        record = train_preset(config)
     if os.environ.get("RANK", "0") != "0":
         return  # torchrun would answer a status of 130 by killing the process that is saving.
-    if record.spent < 1:
-        typer.echo(f"Stopped at step {record.step}. Run the same command to go on.")
-        raise typer.Exit(130)
+    exit_if_stopped(record)
     typer.echo(
         f"Finished at step {record.step}, after {record.seconds / 60:.1f} minutes. "
         f"Train on with a larger budget, or run: faceturn export {out} --out BUNDLE"

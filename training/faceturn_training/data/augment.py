@@ -1,7 +1,9 @@
 """Varies a prepared face: framing, backdrop, light and camera."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -15,7 +17,6 @@ from faceturn.geometry.head.parts import MESH_POINTS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.guide import CANVAS
-from faceturn_training.data.prepared import Portrait
 from faceturn_training.errors import TrainingError
 
 SQUARE = (CANVAS, CANVAS)
@@ -32,13 +33,31 @@ class FaceCrop:
     head: Head
 
 
-def framed(portrait: Portrait, flip: bool, roll: float, like: Head | None = None) -> FaceCrop:
+class MeshedPicture(Protocol):
+    """A picture at CANVAS, with its person matte and its 478 x 3 points."""
+
+    @property
+    def pixels(self) -> Pixels: ...
+
+    @property
+    def matte(self) -> Floats: ...
+
+    @property
+    def points(self) -> Floats: ...
+
+
+def mirrored_points(points: Floats, width: int) -> Floats:
+    """The ... x 478 x 3 points of a picture's mirror image."""
+    twins = [*head_model().mirror[:MESH_POINTS], *OTHER_IRIS]
+    return points[..., twins, :] * FLIP + (width, 0, 0)
+
+
+def framed(portrait: MeshedPicture, flip: bool, roll: float, like: Head | None = None) -> FaceCrop:
     """Mirrored and rolled, then cropped as the service would, or laid where `like` lies."""
     pixels, matte, points = portrait.pixels, portrait.matte, portrait.points
     if flip:
-        twins = [*head_model().mirror[:MESH_POINTS], *OTHER_IRIS]
         pixels, matte = cv2.flip(pixels, 1), cv2.flip(matte, 1)
-        points = points[twins] * FLIP + (CANVAS, 0, 0)
+        points = mirrored_points(points, CANVAS)
     own = fit_head(points)
     head = replace(own, pose=replace(own.pose, roll=own.pose.roll + roll))
     if like is None:
@@ -63,7 +82,7 @@ def smooth_noise(rng: Generator, knots: int, channels: int) -> Floats:
 
 
 def shaken(matte: Floats, rng: Generator) -> Floats:
-    """A studio's matte, as rough as one of a busy scene."""
+    """A plain backdrop's matte, as rough as one of a busy scene."""
     soft = cv2.blur(matte, (7, 7))
     return np.clip((soft - 0.5 + 0.13 * smooth_noise(rng, 10, 1)[..., 0]) * 3 + 0.5, 0, 1) * (
         soft > 0.02
@@ -109,12 +128,12 @@ class KeyedPerson:
 
 
 class Backgrounds:
-    """Random views of a folder of pictures without people; smooth colours without one."""
+    """Random views of pictures without people, read or given; smooth colours without any."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str = "", pictures: Sequence[Pixels] = ()) -> None:
         files = sorted(Path(folder).glob("*")) if folder else []
         read = (cv2.imread(str(file), cv2.IMREAD_COLOR_RGB) for file in files)
-        self._pictures = [picture for picture in read if picture is not None]
+        self._pictures = [*pictures, *(picture for picture in read if picture is not None)]
         if folder and not self._pictures:
             raise TrainingError(f"backgrounds={folder} is not a folder of pictures.")
 
@@ -159,7 +178,10 @@ class Camera:
         )
 
     def shoot(self, view: FaceCrop, rng: Generator) -> FaceCrop:
-        pixels = cv2.transform(cv2.LUT(view.pixels, self.tones), self.colour)
+        return replace(view, pixels=self.apply(view.pixels, rng))
+
+    def apply(self, pixels: Pixels, rng: Generator) -> Pixels:
+        pixels = cv2.transform(cv2.LUT(pixels, self.tones), self.colour)
         pixels = cv2.multiply(pixels, self.light, scale=1 / 128)
         if self.blur:
             pixels = cv2.GaussianBlur(pixels, (0, 0), self.blur)
@@ -169,4 +191,4 @@ class Camera:
         if self.quality < 100:
             _, coded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, self.quality])
             pixels = np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR))
-        return replace(view, pixels=pixels)
+        return pixels

@@ -1,18 +1,18 @@
 """From photos and clips to prepared faces."""
 
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from rich.progress import track
 
 from faceturn import geometry
 from faceturn.arrays import Pixels
+from faceturn.choices import DeviceChoice, Landmarker
 from faceturn.errors import RequestError
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import head_crop
@@ -21,11 +21,12 @@ from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.photo import Photo
 from faceturn.runtime.device import choose_device
 from faceturn.runtime.network import Runtime
-from faceturn.settings import EngineSettings, Landmarker
-from faceturn_training.data.ledger import Ledger
+from faceturn.scheduling.bounded import bounded_map
+from faceturn.settings import EngineSettings
+from faceturn_training.data.picture_set import PictureSet
 from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Labels, Portrait
 from faceturn_training.data.shards import ShardWriter
-from faceturn_training.data.sources import Source, find_sources, pictures
+from faceturn_training.data.sources import PictureSource, find_sources, pictures
 from faceturn_training.errors import TrainingError
 
 SMALLEST_CROP = 110
@@ -53,11 +54,11 @@ def prepare(
     workers: int,
     layout: str | None = None,
     landmarker: Landmarker = "mediapipe",
-    device: Literal["auto", "cpu", "cuda"] = "cpu",
+    device: DeviceChoice = "cpu",
 ) -> Outcome:
     """Add the largest face of each picture that `out` does not hold yet."""
 
-    def sources() -> Iterator[Source]:
+    def sources() -> Iterator[PictureSource]:
         return _distinct(source for each in data for source in find_sources(each, split, layout))
 
     # The sources are listed twice and never held, so a fault in a manifest still shows at once.
@@ -69,7 +70,7 @@ def prepare(
             + (f" that are named as in {layout}." if layout else f". {hint}")
         )
     finder = FaceFinder(Runtime(choose_device(device), workers), landmarker)
-    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.VERSION, landmarker), quality)
+    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.CROP_VERSION, landmarker), quality)
     before = len(writer.kept)
     wanted = (
         picture
@@ -77,16 +78,19 @@ def prepare(
         for picture in pictures(source, every)
         if (picture.set, picture.name) not in writer.kept
     )
-    for source, portrait in _ahead(wanted, finder, workers):
-        try:
-            writer.add(portrait.result())
-        except _Skipped as reason:
-            writer.skip(source.set, source.name, str(reason))
+    with ThreadPoolExecutor(workers) as pool:
+        for source, portrait in bounded_map(
+            pool, lambda one: _portrait(one, finder), wanted, 2 * workers
+        ):
+            try:
+                writer.add(portrait.result())
+            except _Skipped as reason:
+                writer.skip(source.set, source.name, str(reason))
     return Outcome(len(writer.kept) - before, len(writer.kept), writer.skipped)
 
 
-def _distinct(sources: Iterable[Source]) -> Iterator[Source]:
-    seen = Ledger()
+def _distinct(sources: Iterable[PictureSource]) -> Iterator[PictureSource]:
+    seen = PictureSet()
     for source in sources:
         first = seen.add((source.set, source.name), str(source.path))
         if first is None:
@@ -98,20 +102,7 @@ def _distinct(sources: Iterable[Source]) -> Iterator[Source]:
             )
 
 
-def _ahead(
-    sources: Iterable[Source], finder: FaceFinder, workers: int
-) -> Iterator[tuple[Source, Future[Portrait]]]:
-    """Work on a few pictures ahead of the reader, in order, so that memory stays flat."""
-    pending: deque[tuple[Source, Future[Portrait]]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for source in sources:
-            pending.append((source, pool.submit(_portrait, source, finder)))
-            if len(pending) > 2 * workers:
-                yield pending.popleft()
-        yield from pending
-
-
-def _portrait(source: Source, finder: FaceFinder) -> Portrait:
+def _portrait(source: PictureSource, finder: FaceFinder) -> Portrait:
     if not source.person:
         raise _Skipped("the name does not fit the layout")
     pixels = _decode(source)
@@ -150,7 +141,7 @@ def _signed(labels: Labels, pose: Pose) -> Labels:
     return Labels(yaw, pitch, labels.expression)
 
 
-def _decode(source: Source) -> Pixels:
+def _decode(source: PictureSource) -> Pixels:
     if source.frame is not None:
         return source.frame
     limits = EngineSettings()

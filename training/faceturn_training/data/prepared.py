@@ -1,7 +1,7 @@
 """Prepared faces on disk, and reading them back.
 
-`index.json` says what made the folder. Each line of `faces.jsonl` is an `Entry`, which points at a
-face's bytes in a shard: its points, then its picture, then its matte.
+`index.json` says what made the folder. Each line of `faces.jsonl` is a `FaceEntry`, which points
+at a face's bytes in a shard: its points, then its picture, then its matte.
 """
 
 import json
@@ -17,6 +17,7 @@ import numpy as np
 from faceturn import geometry
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head.pose import Pose
+from faceturn_training.data.stored import from_stored
 from faceturn_training.errors import TrainingError
 
 FORMAT_VERSION = 1
@@ -60,12 +61,12 @@ class Portrait:
 @dataclass(frozen=True)
 class Index:
     format: int
-    geometry: int
+    crop_version: int
     landmarker: str
 
 
 @dataclass(frozen=True)
-class Entry:
+class FaceEntry:
     set: str
     name: str
     person: str
@@ -89,7 +90,9 @@ def read_index(folder: Path) -> Index:
         raise TrainingError(
             f"{folder} is not in format {FORMAT_VERSION}. Prepare the data again, in a new folder."
         )
-    return Index(**fields)
+    if "geometry" in fields:  # Its name in version 0.1.0.
+        fields["crop_version"] = fields.pop("geometry")
+    return from_stored(Index, fields, folder / INDEX)
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:
@@ -113,7 +116,7 @@ class Prepared:
     It holds only arrays and read-only maps, so forked workers share one copy.
     """
 
-    def __init__(self, folder: Path, index: Index, entries: list[Entry]) -> None:
+    def __init__(self, folder: Path, index: Index, entries: list[FaceEntry]) -> None:
         self.folder = folder
         self.index = index
         self.people = np.array([entry.person for entry in entries])
@@ -134,8 +137,8 @@ class Prepared:
     @classmethod
     def open(cls, folder: Path | str) -> "Prepared":
         folder = Path(folder)
-        index = read_index(folder)
-        entries = [Entry(**line) for line in read_lines(folder / FACES)]
+        index, path = read_index(folder), folder / FACES
+        entries = [from_stored(FaceEntry, line, path) for line in read_lines(path)]
         if not entries:
             raise TrainingError(f"{folder} holds no faces. Its skipped.jsonl says why.")
         return cls(folder, index, entries)
@@ -165,11 +168,11 @@ class Prepared:
         """A spawned worker maps the shards itself instead of being sent them."""
         return Prepared.open, (self.folder,)
 
-    def require_geometry(self) -> None:
-        if self.index.geometry != geometry.VERSION:
+    def require_crop(self) -> None:
+        if (version := self.index.crop_version) != geometry.CROP_VERSION:
             raise TrainingError(
-                f"{self.folder} was prepared with geometry version {self.index.geometry}, and this "
-                f"Faceturn has version {geometry.VERSION}. Prepare the data again, in a new folder."
+                f"{self.folder} was prepared with crop version {version}, and this Faceturn has "
+                f"version {geometry.CROP_VERSION}. Prepare the data again, in a new folder."
             )
 
     @property

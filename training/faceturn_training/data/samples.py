@@ -1,7 +1,7 @@
 """The four kinds of example that guided generators learn from.
 
 pair       two photos of one person: the second is the truth
-rendered   a head textured from a sitting's other views, in any pose: a real view is the truth
+rendered   a head textured from a person's other views, in any pose: a real view is the truth
 turn_back  one photo, turned by the bare warp: the photo itself is the truth for turning it back
 free       one photo sent to a new pose and expression: no truth, only critics and likeness
 """
@@ -11,6 +11,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 
 from faceturn.arrays import Floats, Indices, Pixels
@@ -30,6 +31,7 @@ from faceturn_training.data.augment import (
     framed,
     shaken,
 )
+from faceturn_training.data.masks import loose_hair
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
 
@@ -99,12 +101,14 @@ class Sampler:
         source, real = camera.shoot(source, rng), camera.shoot(real, rng)
         target = Target.of(real.head)
         guide = Rig.fit(source.head, shaken(source.matte, rng)).guide(target)
-        # Sitters often turn their whole body, and the result's torso must stay where it is.
+        # People often turn their whole body, and the result's torso must stay where it is.
         below = (PIXELS[..., 1] * 2 - source.head.origin[1]) / source.head.scale
         on_head = cv2.blur(guide.canvas[COVER, ::2, ::2], (5, 5))
         # A ponytail goes behind the head too. Asked to remove one, a generator leaves its ghost.
-        loose = guide.surround[BODY] * (1 - on_head)
-        loose = cv2.dilate(cv2.erode(loose, np.ones((9, 9))), np.ones((15, 15)))
+        body, cover = (
+            torch.from_numpy(each)[None, None] for each in (guide.surround[BODY], on_head)
+        )
+        loose = loose_hair(body, cover, margin=3)[0, 0].numpy()
         valid = np.maximum(ramp(below, 8, 4) * (1 - loose), on_head) * known
         return Sample(source, target, guide, real, valid)
 
@@ -141,7 +145,7 @@ class Sampler:
         return int(photos[_draw(np.cumsum(odds), rng)]), int(photos[second])
 
     def _nearest(self, first: int, second: int, yaw: float) -> Indices:
-        """The sitting's two other views that are nearest to a yaw. The truth is never one."""
+        """The person's two other views that are nearest to a yaw. The truth is never one."""
         data, rows = self._data, self._photos[self._person[first]]
         rows = rows[(data.expressions[rows] == data.expressions[first]) & (rows != first)]
         rows = rows[np.abs(data.poses[rows, 0] - data.poses[second, 0]) > 20]

@@ -3,16 +3,17 @@
 import json
 import os
 from collections import Counter
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from faceturn_training.data.ledger import Ledger
+from faceturn.files import write_atomically
+from faceturn_training.data.picture_set import PictureSet
 from faceturn_training.data.prepared import (
     FACES,
     INDEX,
-    Entry,
+    FaceEntry,
     Index,
     Portrait,
     encode,
@@ -21,7 +22,6 @@ from faceturn_training.data.prepared import (
     shard_file,
 )
 from faceturn_training.errors import TrainingError
-from faceturn_training.files import write_atomically
 
 SKIPPED = "skipped.jsonl"
 SHARD_BYTES = 24_000_000
@@ -34,13 +34,14 @@ class ShardWriter:
             if any(not path.name.startswith(".") for path in folder.glob("*")):
                 raise TrainingError(f"{folder} holds other files. Give --out a new folder.")
             write_atomically(folder / INDEX, f"{json.dumps(asdict(index))}\n".encode())
-        if (found := read_index(folder)) != index:
+        found = read_index(folder)
+        if replace(found, format=index.format) != index:
             raise TrainingError(
-                f"{folder} was prepared with geometry version {found.geometry} and landmarker "
-                f"{found.landmarker}, not {index.geometry} and {index.landmarker}. "
+                f"{folder} was prepared with crop version {found.crop_version} and landmarker "
+                f"{found.landmarker}, not {index.crop_version} and {index.landmarker}. "
                 "Give --out a new folder."
             )
-        self.kept = Ledger()
+        self.kept = PictureSet()
         self.skipped: Counter[str] = Counter()
         self._shard = self._end = 0
         with (folder / FACES).open("a+b") as faces:
@@ -62,7 +63,7 @@ class ShardWriter:
             shard.writelines(parts)
             shard.flush()
             os.fsync(shard.fileno())
-        entry = Entry(
+        entry = FaceEntry(
             portrait.set,
             portrait.name,
             portrait.person,

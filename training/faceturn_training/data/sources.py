@@ -22,7 +22,7 @@ DEFAULT_SPLIT = "train"
 
 
 @dataclass(frozen=True)
-class Source:
+class PictureSource:
     """A photo, a clip, or one frame of a clip. Its `set` and `name` identify it.
 
     `person` is empty where the file's name does not fit its layout.
@@ -40,7 +40,7 @@ class Source:
 
 def find_sources(
     data: Path, split: str = DEFAULT_SPLIT, layout: str | None = None
-) -> Iterator[Source]:
+) -> Iterator[PictureSource]:
     """A folder that holds a manifest is read through it, so that its splits are respected."""
     if layout:
         return _from_layout(data, layout)
@@ -55,7 +55,7 @@ def find_sources(
     return iter([_in_folder(data, data.parent)])
 
 
-def pictures(source: Source, every: int) -> Iterator[Source]:
+def pictures(source: PictureSource, every: int) -> Iterator[PictureSource]:
     """Every `every`-th frame of a clip. Anything else, a clip without frames too, as it is."""
     count = 0
     if source.path.suffix.lower() in CLIPS:
@@ -70,11 +70,11 @@ def pictures(source: Source, every: int) -> Iterator[Source]:
         yield source
 
 
-def _from_folder(root: Path) -> Iterator[Source]:
+def _from_folder(root: Path) -> Iterator[PictureSource]:
     return (_in_folder(path, root) for path in _files(root, ()))
 
 
-def _from_layout(root: Path, name: str) -> Iterator[Source]:
+def _from_layout(root: Path, name: str) -> Iterator[PictureSource]:
     if not root.is_dir():
         raise TrainingError(f"{root} is not a folder. With --layout, name the data set's own.")
     layout = LAYOUTS[name]
@@ -97,14 +97,14 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield path
 
 
-def _in_folder(path: Path, root: Path) -> Source:
+def _in_folder(path: Path, root: Path) -> PictureSource:
     """A subfolder is one person; a file outside any is a person of its own."""
     inside, set_name = path.relative_to(root), root.resolve().name
     person = inside.parts[0] if len(inside.parts) > 1 else inside.stem
-    return Source(path, set_name, inside.as_posix(), f"{set_name}-{person}")
+    return PictureSource(path, set_name, inside.as_posix(), f"{set_name}-{person}")
 
 
-def _from_manifest(manifest: Path, split: str) -> Iterator[Source]:
+def _from_manifest(manifest: Path, split: str) -> Iterator[PictureSource]:
     with manifest.open(newline="", encoding="utf-8-sig", errors="replace") as file:
         rows = csv.DictReader(file, restval="")
         if not {"path", "person"} <= set(rows.fieldnames or ()):
@@ -119,7 +119,7 @@ def _from_manifest(manifest: Path, split: str) -> Iterator[Source]:
                 yaw, pitch = (float(row[key]) if row.get(key) else None for key in ("yaw", "pitch"))
             except ValueError:
                 raise TrainingError(f"{place}: yaw and pitch are degrees, or empty.") from None
-            yield Source(
+            yield PictureSource(
                 manifest.parent / row["path"],
                 row.get("set") or manifest.resolve().parent.name,
                 row["path"],

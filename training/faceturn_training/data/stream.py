@@ -1,9 +1,9 @@
-"""Sampler as batches of tensors: made in worker processes, and reused on the device."""
+"""Samples as batches of tensors: made in worker processes, and reused on the device."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
@@ -23,6 +23,10 @@ SampleMaker = Callable[[Generator], Sample]
 POOL_BATCHES = 48
 
 
+class BatchMaker(Protocol):
+    def batch(self, rng: Generator, size: int) -> Batch: ...
+
+
 @dataclass(frozen=True)
 class Mixture:
     """A mix of kinds of sample, and the arrays that one system wants beside the usual ones."""
@@ -33,8 +37,11 @@ class Mixture:
     def batch(self, rng: Generator, size: int) -> Batch:
         kinds, odds = [kind for kind, _ in self.odds], np.array([odds for _, odds in self.odds])
         samples = [kinds[kind](rng) for kind in rng.choice(len(kinds), size, p=odds / odds.sum())]
-        rows = [_arrays(sample) | self.extras(sample) for sample in samples]
-        return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
+        return stacked([_arrays(sample) | self.extras(sample) for sample in samples])
+
+
+def stacked(rows: Sequence[Arrays]) -> Batch:
+    return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
 
 
 def _arrays(sample: Sample) -> Arrays:
@@ -59,7 +66,7 @@ def half(array: NDArray[Any]) -> NDArray[np.float16]:
 
 
 class _Endless(IterableDataset[tuple[int, Batch]]):
-    def __init__(self, mixtures: Sequence[Mixture], size: int, seed: int) -> None:
+    def __init__(self, mixtures: Sequence[BatchMaker], size: int, seed: int) -> None:
         self.mixtures, self.size, self.seed = mixtures, size, seed
 
     def __iter__(self) -> Iterator[tuple[int, Batch]]:
@@ -93,7 +100,12 @@ class _Pool:
 
 
 def stream(
-    mixtures: Sequence[Mixture], size: int, echo: int, seed: int, workers: int, device: torch.device
+    mixtures: Sequence[BatchMaker],
+    size: int,
+    echo: int,
+    seed: int,
+    workers: int,
+    device: torch.device,
 ) -> Iterator[tuple[int, Batch]]:
     """Batches of mixtures taken at random, with their numbers.
 

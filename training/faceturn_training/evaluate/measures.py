@@ -20,14 +20,14 @@ BEST_PSNR = 60.0
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedPicture:
     """A picture and the head in it."""
 
     pixels: Pixels
     head: Head
 
     @classmethod
-    def of(cls, portrait: Portrait) -> "Fitted":
+    def of(cls, portrait: Portrait) -> "FittedPicture":
         return cls(portrait.pixels, fit_head(portrait.points))
 
     def aligned(self, size: int = ARCFACE_SIZE) -> Pixels:

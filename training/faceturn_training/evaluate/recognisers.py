@@ -10,7 +10,7 @@ from faceturn.arrays import Floats
 from faceturn.augment.options import ARCFACE_SIZE
 from faceturn.runtime.session import open_session
 from faceturn_training.errors import TrainingError
-from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.measures import FittedPicture
 from faceturn_training.losses.identity import Recogniser, chips
 
 
@@ -18,7 +18,7 @@ class Embedder(Protocol):
     name: str
     in_loss: bool
 
-    def __call__(self, face: Fitted) -> Floats:
+    def __call__(self, face: FittedPicture) -> Floats:
         """A vector of length 1."""
 
 
@@ -29,7 +29,7 @@ class Dlib:
     def __init__(self) -> None:
         self._network = Recogniser()
 
-    def __call__(self, face: Fitted) -> Floats:
+    def __call__(self, face: FittedPicture) -> Floats:
         picture = torch.tensor(face.pixels).permute(2, 0, 1)[None] / 255
         embedding, _ = self._network(chips(picture, torch.tensor(face.head.landmarks)[None]))
         return _unit(embedding.numpy())
@@ -59,7 +59,7 @@ class ArcFace:
                 f"alike: {error}"
             ) from error
 
-    def __call__(self, face: Fitted) -> Floats:
+    def __call__(self, face: FittedPicture) -> Floats:
         values = face.aligned(self._size).astype(np.float32)
         values = values[..., ::-1] if self._takes.startswith("bgr") else values
         return _unit(self._embed(values if self._takes.endswith("255") else values / 127.5 - 1))

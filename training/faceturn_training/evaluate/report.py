@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from faceturn_training.evaluate.judge import Result
+from faceturn_training.evaluate.evaluator import TrialResult
 from faceturn_training.evaluate.trials import STEP, Task
 
 FORMATS = {
@@ -23,7 +23,7 @@ TONES = ("dark (L* under 45)", "medium (L* 45 to 62)", "light (L* over 62)")
 
 
 @dataclass(frozen=True)
-class Row:
+class ReportRow:
     """Means over one model's trials in one group. `by` is `all`, `angle` or `tone`."""
 
     task: Task
@@ -34,7 +34,7 @@ class Row:
     figures: dict[str, float]
 
 
-def summarise(results: Sequence[Result]) -> list[Row]:
+def summarise(results: Sequence[TrialResult]) -> list[ReportRow]:
     by_angle = sorted(results, key=lambda result: result.trial.band)
     by_tone = sorted(results, key=lambda result: result.lightness)
     return [
@@ -44,7 +44,7 @@ def summarise(results: Sequence[Result]) -> list[Row]:
     ]
 
 
-def tables(rows: Sequence[Row], tasks: Container[Task]) -> Iterator[str]:
+def tables(rows: Sequence[ReportRow], tasks: Container[Task]) -> Iterator[str]:
     for task in (each for each in Task if each in tasks):
         if not (own := [row for row in rows if row.task is task]):
             yield f"## {task}\n\nThe data holds no pair of faces for this task."
@@ -59,26 +59,28 @@ def tables(rows: Sequence[Row], tasks: Container[Task]) -> Iterator[str]:
         yield _figures("skin tone, model-labelled", tones, ["answered", "likeness"])
 
 
-def _angle(result: Result) -> str:
+def _angle(result: TrialResult) -> str:
     band = result.trial.band
     return str(band) if result.trial.task is Task.FRONTAL else f"{band - STEP}-{band}"
 
 
-def _rows(results: Iterable[Result], by: str, group: Callable[[Result], str]) -> Iterator[Row]:
+def _rows(
+    results: Iterable[TrialResult], by: str, group: Callable[[TrialResult], str]
+) -> Iterator[ReportRow]:
     groups = defaultdict(list)
     for result in results:
-        groups[result.trial.task, group(result), result.entrant].append(result.figures)
+        groups[result.trial.task, group(result), result.method].append(result.figures)
     for (task, name, model), members in groups.items():
         values = {key: [each[key] for each in members if key in each] for key in FORMATS}
         means = {key: fmean(each) for key, each in values.items() if each}
-        yield Row(task, by, name, model, len(members), means)
+        yield ReportRow(task, by, name, model, len(members), means)
 
 
-def _cell(row: Row, name: str) -> str:
+def _cell(row: ReportRow, name: str) -> str:
     return format(row.figures[name], FORMATS[name]) if name in row.figures else ""
 
 
-def _figures(heading: str, rows: Sequence[Row], names: Sequence[str]) -> str:
+def _figures(heading: str, rows: Sequence[ReportRow], names: Sequence[str]) -> str:
     lines = [
         [row.group, row.model, str(row.trials), *(_cell(row, name) for name in names)]
         for row in rows
@@ -86,7 +88,7 @@ def _figures(heading: str, rows: Sequence[Row], names: Sequence[str]) -> str:
     return table([heading, "model", "trials", *names], lines)
 
 
-def _rank1(rows: Sequence[Row]) -> str:
+def _rank1(rows: Sequence[ReportRow]) -> str:
     """Laid out as in the DGPR paper: a column a yaw, left and right together."""
     lines = defaultdict(list)
     for row in rows:

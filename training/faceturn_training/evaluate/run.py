@@ -11,6 +11,7 @@ from typing import cast
 
 from rich.progress import track
 
+from faceturn.choices import Landmarker
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head.fit import Head
@@ -19,11 +20,10 @@ from faceturn.models import System
 from faceturn.models.catalog import Catalog, Model
 from faceturn.models.guided import Warp
 from faceturn.runtime.network import Runtime
-from faceturn.settings import Landmarker
 from faceturn_training.data.prepared import SIZE, Prepared
 from faceturn_training.errors import TrainingError
-from faceturn_training.evaluate.judge import Entrant, Judge, Result
-from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.evaluator import Evaluator, Method, TrialResult
+from faceturn_training.evaluate.measures import FittedPicture
 from faceturn_training.evaluate.recognisers import Embedder
 from faceturn_training.evaluate.report import summarise, tables
 from faceturn_training.evaluate.sheets import contact_sheet
@@ -33,11 +33,11 @@ UNTOUCHED, WARP = "untouched", "bare-warp"
 TASKS = {"pfa": frozenset({Task.OTHER, Task.SAME}), "dgpr": frozenset({Task.FRONTAL})}
 
 
-class Bench:
+class TrialRunner:
     """The trials that some data gives, and what runs them."""
 
     def __init__(self, data: Prepared, count: int, seed: int, workers: int) -> None:
-        data.require_geometry()
+        data.require_crop()
         self.trials = draw_trials(data, count, seed)
         if not self.trials.trials:
             raise TrainingError(
@@ -46,7 +46,7 @@ class Bench:
         self._runtime = Runtime(threads=workers)
         self.finder = FaceFinder(self._runtime, cast(Landmarker, data.index.landmarker))
 
-    def entrants(self, models: Path | None, names: Sequence[str]) -> list[Entrant]:
+    def methods(self, models: Path | None, names: Sequence[str]) -> list[Method]:
         """The two baselines, on every task that a chosen model has, and then the models."""
         loaded = Catalog(models, self._runtime, self.finder).models
         if unknown := set(names) - set(loaded):
@@ -54,16 +54,16 @@ class Bench:
                 f"There is no model {min(unknown)!r}. Choose from {', '.join(loaded)}, "
                 "or give its folder's parent as --models."
             )
-        chosen = [_entrant(loaded[name]) for name in dict.fromkeys(names or loaded)]
-        tasks = frozenset(task for entrant in chosen for task in entrant.tasks)
+        chosen = [_method(loaded[name]) for name in dict.fromkeys(names or loaded)]
+        tasks = frozenset(task for method in chosen for task in method.tasks)
         warped = partial(_draw, Warp(self.finder), head_crop, SIZE)
-        untouched = Entrant(UNTOUCHED, tasks, lambda source, _: source)
-        return [untouched, Entrant(WARP, tasks, warped), *chosen]
+        untouched = Method(UNTOUCHED, tasks, lambda source, _: source)
+        return [untouched, Method(WARP, tasks, warped), *chosen]
 
-    def results(self, judge: Judge, entrants: list[Entrant]) -> list[Result]:
-        wanted = [trial for trial in self.trials.trials if trial.task in entrants[0].tasks]
+    def results(self, evaluator: Evaluator, methods: list[Method]) -> list[TrialResult]:
+        wanted = [trial for trial in self.trials.trials if trial.task in methods[0].tasks]
         with ThreadPoolExecutor(self._runtime.threads) as pool:
-            done = pool.map(lambda trial: list(judge.run(trial, entrants)), wanted)
+            done = pool.map(lambda trial: list(evaluator.run(trial, methods)), wanted)
             shown = track(done, "Evaluating", len(wanted), transient=True)
             return [result for each in shown for result in each]
 
@@ -81,11 +81,11 @@ def evaluate(
 ) -> str:
     """Write the report and the contact sheets, and return the report as Markdown."""
     data = Prepared.open(folder)
-    bench = Bench(data, count, seed, workers)
-    trials, entrants = bench.trials, bench.entrants(models, names)
+    runner = TrialRunner(data, count, seed, workers)
+    trials, methods = runner.trials, runner.methods(models, names)
     out.mkdir(parents=True, exist_ok=True)
-    judge = Judge(data, trials, bench.finder, recogniser, refits=True)
-    results = bench.results(judge, entrants)
+    evaluator = Evaluator(data, trials, runner.finder, recogniser, refits=True)
+    results = runner.results(evaluator, methods)
     write_sheets(data, results, out)
     rows = summarise(results)
     facts = {
@@ -94,14 +94,14 @@ def evaluate(
         "gallery": len(trials.gallery),
         "recogniser": recogniser.name,
         "recogniser_in_loss": recogniser.in_loss,
-        "strangers_cosine": judge.strangers,
+        "strangers_cosine": evaluator.strangers,
     }
     (out / "report.json").write_text(json.dumps(facts | {"rows": [*map(asdict, rows)]}, indent=1))
     summary = (
         f"{len(data)} faces of {len(set(data.people))} people; {len(trials.gallery)} in the "
-        f"gallery. Strangers have a cosine of {judge.strangers:.2f}.\n{describe(recogniser)}"
+        f"gallery. Strangers have a cosine of {evaluator.strangers:.2f}.\n{describe(recogniser)}"
     )
-    report = "\n\n".join([summary, *tables(rows, entrants[0].tasks)])
+    report = "\n\n".join([summary, *tables(rows, methods[0].tasks)])
     (out / "report.md").write_text(f"{report}\n")
     return report
 
@@ -115,32 +115,32 @@ def describe(recogniser: Embedder) -> str:
     return text + warning * recogniser.in_loss
 
 
-def _entrant(model: Model) -> Entrant:
+def _method(model: Model) -> Method:
     size = model.narrow({"size": SIZE}, {})["size"]
     blame = dict.fromkeys(("yaw", "pitch", "roll"), "driver")
 
-    def draw(source: Fitted, target: Target) -> Fitted:
+    def draw(source: FittedPicture, target: Target) -> FittedPicture:
         model.check_turn(source.head.pose, target.pose, blame)
         return _draw(model.system, model.crop, size, source, target)
 
-    return Entrant(model.info.name, TASKS[model.info.system], draw)
+    return Method(model.info.name, TASKS[model.info.system], draw)
 
 
 def _draw(
-    system: System, crop: Callable[[Head], Crop], size: int, source: Fitted, target: Target
-) -> Fitted:
+    system: System, crop: Callable[[Head], Crop], size: int, source: FittedPicture, target: Target
+) -> FittedPicture:
     (pixels,) = system.draw(source.pixels, source.head, [target], size)
     turned = replace(source.head, pose=target.pose, face=target.face)
     # A guided head turns within the source's square. An unguided one has a square of its own.
-    return Fitted(
+    return FittedPicture(
         pixels, crop(source.head if crop is head_crop else turned).local_head(turned, size)
     )
 
 
-def write_sheets(data: Prepared, results: Sequence[Result], out: Path) -> None:
+def write_sheets(data: Prepared, results: Sequence[TrialResult], out: Path) -> None:
     sheets = defaultdict(list)
     for result in results:
-        if result.entrant != UNTOUCHED:
-            sheets[f"{result.trial.task}-{result.entrant}.jpg"].append(result)
+        if result.method != UNTOUCHED:
+            sheets[f"{result.trial.task}-{result.method}.jpg"].append(result)
     for name, members in sheets.items():
         contact_sheet(data, members).save(out / name, quality=90)

@@ -7,13 +7,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.evaluate.judge import Result
+from faceturn_training.evaluate.evaluator import TrialResult
 
 TILE, CAPTION, GAP = 192, 16, 8
 COLUMNS, WORST, SPREAD = 3, 12, 12
 
 
-def contact_sheet(data: Prepared, results: Sequence[Result]) -> Image.Image:
+def contact_sheet(data: Prepared, results: Sequence[TrialResult]) -> Image.Image:
     """Source, driver or real frontal photo, and result: the worst, then a spread to the best."""
     ranked = sorted(results, key=lambda result: result.figures.get("likeness", -np.inf))
     refused = [result for result in ranked if result.jpeg is None]
@@ -32,12 +32,12 @@ def contact_sheet(data: Prepared, results: Sequence[Result]) -> Image.Image:
         tiles += [Image.open(BytesIO(result.jpeg))] if result.jpeg else []
         for column, tile in enumerate(tiles):
             sheet.paste(tile.resize((TILE, TILE)), (x + column * TILE, y))
-        caption = f"{_verdict(result)}   {source.name[-60:]}"
+        caption = f"{_caption(result)}   {source.name[-60:]}"
         ImageDraw.Draw(sheet).text((x + 2, y + TILE + 2), caption)
     return sheet
 
 
-def _verdict(result: Result) -> str:
+def _caption(result: TrialResult) -> str:
     if result.figures["answered"]:
         pose = ", pose error {pose_error:.1f}" if "pose_error" in result.figures else ""
         return ("likeness {likeness:.2f}" + pose).format_map(result.figures)

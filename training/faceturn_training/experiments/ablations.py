@@ -5,9 +5,9 @@ from dataclasses import replace
 from faceturn_training.evaluate.report import table
 from faceturn_training.evaluate.run import UNTOUCHED, describe
 from faceturn_training.evaluate.trials import Task
-from faceturn_training.experiments.contest import Contest, hold
+from faceturn_training.experiments.comparison import Comparison, compare
 from faceturn_training.experiments.study import spread, write_report
-from faceturn_training.trainer.start import Plan
+from faceturn_training.trainer.start import RunConfig
 
 VARIANTS = {
     "dgpr": [],
@@ -18,32 +18,30 @@ VARIANTS = {
 }
 
 
-def ablations(contest: Contest, plan: Plan) -> str:
-    plans = {
-        name: replace(plan, assignments=[*plan.assignments, *changes])
+def ablations(comparison: Comparison, config: RunConfig) -> str:
+    configs = {
+        name: replace(config, assignments=[*config.assignments, *changes])
         for name, changes in VARIANTS.items()
     }
     # As in the paper, a result goes to the recogniser whether or not it looks like a face.
-    standings = hold(contest, plans, refits=False)
-    counts = {row.group: row.trials for row in standings.rows if row.by != "tone"}
+    results = compare(comparison, configs, refits=False)
+    counts = {row.group: row.trials for row in results.rows if row.by != "tone"}
     lines = [
         [
             name,
             *(
-                spread(
-                    [100 * share for share in standings.figures(name, Task.FRONTAL, "rank1", yaw)]
-                )
+                spread([100 * share for share in results.figures(name, Task.FRONTAL, "rank1", yaw)])
                 for yaw in counts
             ),
-            spread(standings.figures(name, Task.FRONTAL, "likeness"), ".3f"),
-            spread(standings.figures(name, Task.FRONTAL, "psnr"), ".2f"),
+            spread(results.figures(name, Task.FRONTAL, "likeness"), ".3f"),
+            spread(results.figures(name, Task.FRONTAL, "psnr"), ".2f"),
         ]
         for name in (UNTOUCHED, *VARIANTS)
     ]
     header = ["rank-1 %, by yaw (probes)", *(f"{yaw} ({n})" for yaw, n in counts.items())]
     parts = [
-        f"Mean ± deviation over {contest.seeds} seed(s); {standings.gallery} people in the "
-        f"gallery. {describe(contest.recogniser)}",
+        f"Mean ± deviation over {comparison.seeds} seed(s); {results.gallery} people in the "
+        f"gallery. {describe(comparison.recogniser)}",
         table([*header, "likeness", "psnr"], lines),
     ]
-    return write_report(contest.out, parts, standings.as_json())
+    return write_report(comparison.out, parts, results.as_json())

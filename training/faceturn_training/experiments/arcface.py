@@ -1,8 +1,11 @@
 """The recogniser of PFA-GAN's verification study: a ResNet trained by ArcFace with focal loss."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +16,10 @@ from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 from faceturn_training.errors import TrainingError
 from faceturn_training.models.paper.resnet import RESNET_50, ResNet
-from faceturn_training.trainer.schedule import rate_factor
+from faceturn_training.trainer import loop
+from faceturn_training.trainer.checkpoint import Checkpoint
+from faceturn_training.trainer.recipe import Trainable
+from faceturn_training.trainer.start import RunConfig, TrainingData, choose_device
 
 
 @dataclass(frozen=True)
@@ -66,41 +72,77 @@ class Pictures(Dataset[tuple[Tensor, int]]):
 
 
 @dataclass(frozen=True)
-class Trainer:
-    settings: Recognition
-    steps: int
-    device: torch.device
-    workers: int
+class RecognitionPreset(Recognition):
+    people: int = 2
+    ema_images: float = 1
 
-    def train(self, files: Sequence[Path], people: Sequence[str], seed: int) -> nn.Module:
-        settings, device = self.settings, self.device
-        torch.manual_seed(seed)
-        names, labels = np.unique(people, return_inverse=True)
+    def build(self, device: torch.device, training: bool) -> "ArcFaceTraining":
+        return ArcFaceTraining(self, device)
+
+
+@dataclass(frozen=True)
+class LabelledFiles:
+    files: Sequence[Path]
+    people: Tensor
+    """The number of each file's person."""
+
+
+class ArcFaceTraining(Trainable[LabelledFiles]):
+    def __init__(self, settings: RecognitionPreset, device: torch.device) -> None:
+        self._settings, self._device = settings, device
         backbone = ResNet(settings.embedding, settings.width, settings.blocks)
-        network = nn.Sequential(backbone, nn.BatchNorm1d(settings.embedding)).to(device)
-        centres = nn.Parameter(0.01 * torch.randn(len(names), settings.embedding, device=device))
-        optimiser = torch.optim.AdamW([*network.parameters(), centres], settings.rate, fused=True)
-        pictures = Pictures(files, settings.size)
-        sampler = RandomSampler(pictures, num_samples=self.steps * settings.batch)
-        loader = DataLoader(pictures, settings.batch, sampler=sampler, num_workers=self.workers)
-        for step, (faces, rows) in enumerate(loader):
-            optimiser.param_groups[0]["lr"] = settings.rate * rate_factor(step, step / self.steps)
-            faces = torch.where(torch.rand(len(faces), 1, 1, 1) < 0.5, faces, faces.flip(3))
-            own = torch.from_numpy(labels)[rows].to(device)
-            with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
-                embeddings = network(faces.to(device))
-            cosines = F.normalize(embeddings.float()) @ F.normalize(centres).T
-            logits = arcface_logits(cosines, own, settings.scale, settings.margin)
-            optimiser.zero_grad()
-            focal_loss(logits, own, settings.focus).backward()
-            optimiser.step()
-        if not centres.isfinite().all():
-            raise TrainingError("The recogniser diverged. Start again with a lower --set rate=.")
-        return network.eval()
+        network = nn.Sequential(backbone, nn.BatchNorm1d(settings.embedding))
+        self._centres = nn.Embedding(settings.people, settings.embedding)
+        nn.init.normal_(self._centres.weight, std=0.01)
+        self.generators = nn.ModuleDict({"recogniser": network}).to(device)
+        self.critics = nn.ModuleDict({"centres": self._centres}).to(device)
+        parameters = [*network.parameters(), self._centres.weight]
+        self.optimisers = {"all": torch.optim.AdamW(parameters, settings.rate, fused=True)}
 
-    @torch.no_grad()
-    def embed(self, network: nn.Module, files: Sequence[Path]) -> Tensor:
-        """Of each face together with its mirror image, at length 1."""
-        loader = DataLoader(Pictures(files, self.settings.size), self.settings.batch)
-        batches = (faces.to(self.device) for faces, _ in loader)
-        return F.normalize(torch.cat([network(x) + network(x.flip(3)) for x in batches])).cpu()
+    def batches(self, data: LabelledFiles, seed: int, workers: int) -> Iterator[Any]:
+        pictures, random = Pictures(data.files, self._settings.size), torch.Generator()
+        sampler = RandomSampler(
+            pictures, num_samples=sys.maxsize, generator=random.manual_seed(seed)
+        )
+        loader = DataLoader(pictures, self._settings.batch, sampler=sampler, num_workers=workers)
+        return ((faces, data.people[rows]) for faces, rows in loader)
+
+    def step(self, batch: tuple[Tensor, Tensor]) -> dict[str, Tensor]:
+        settings, device = self._settings, self._device
+        faces, people = (each.to(device) for each in batch)
+        mirrored = torch.rand(len(faces), 1, 1, 1, device=device) < 0.5
+        with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            embeddings = self.generators["recogniser"](torch.where(mirrored, faces.flip(3), faces))
+        cosines = F.normalize(embeddings.float()) @ F.normalize(self._centres.weight).T
+        logits = arcface_logits(cosines, people, settings.scale, settings.margin)
+        loss = focal_loss(logits, people, settings.focus)
+        self.optimisers["all"].zero_grad()
+        loss.backward()
+        self.optimisers["all"].step()
+        return {"focal": loss.detach()}
+
+
+def train_recogniser(
+    config: RunConfig, settings: Recognition, people: Mapping[Path, str]
+) -> Callable[[Sequence[Path]], Tensor]:
+    """Train on files of people, or go on. Return what embeds files with the trained network."""
+    names, numbers = np.unique(list(people.values()), return_inverse=True)
+    preset = RecognitionPreset(**asdict(settings), people=len(names))
+    files = LabelledFiles(list(people), torch.from_numpy(numbers))
+    data = TrainingData(files, {config.data.name: len(people)})
+    if loop.train(config, preset, data).spent < 1:
+        raise KeyboardInterrupt
+    device = choose_device(config.device)
+    networks = preset.build(device, training=False).generators.eval()
+    Checkpoint.read(config.run).load("average", networks)
+    return partial(_embed, networks["recogniser"], settings, device)
+
+
+@torch.no_grad()
+def _embed(
+    network: nn.Module, settings: Recognition, device: torch.device, files: Sequence[Path]
+) -> Tensor:
+    """Of each face together with its mirror image, at length 1."""
+    loader = DataLoader(Pictures(files, settings.size), settings.batch)
+    batches = (faces.to(device) for faces, _ in loader)
+    return F.normalize(torch.cat([network(x) + network(x.flip(3)) for x in batches])).cpu()

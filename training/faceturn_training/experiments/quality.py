@@ -18,9 +18,9 @@ from faceturn.errors import PoseOutOfRange
 from faceturn.geometry.head.retarget import frontal
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
-from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.measures import FittedPicture
 from faceturn_training.evaluate.report import table
-from faceturn_training.evaluate.run import Bench
+from faceturn_training.evaluate.run import TrialRunner
 from faceturn_training.evaluate.trials import STEP, Task
 from faceturn_training.experiments.study import write_report
 from faceturn_training.losses.features import IMAGENET_DEVIATION, IMAGENET_MEAN, hub_weights
@@ -85,24 +85,24 @@ def quality(
     folder: Path, out: Path, network: str, models: Path | None, names: Sequence[str], count: int
 ) -> str:
     data = Prepared.open(folder)
-    bench = Bench(data, count, seed=0, workers=1)
-    entrants = [each for each in bench.entrants(models, names) if Task.FRONTAL in each.tasks]
-    probes = [trial.source for trial in bench.trials.trials if trial.task is Task.FRONTAL]
+    runner = TrialRunner(data, count, seed=0, workers=1)
+    methods = [each for each in runner.methods(models, names) if Task.FRONTAL in each.tasks]
+    probes = [trial.source for trial in runner.trials.trials if trial.task is Task.FRONTAL]
     facing = np.flatnonzero(np.hypot(*data.angles.T) < STEP)
-    if not entrants or min(len(probes), len(facing)) < 2:
+    if not methods or min(len(probes), len(facing)) < 2:
         raise TrainingError(
             "This needs a dgpr model, two frontal photos, and two turned ones of those people."
         )
     chosen = islice(np.random.default_rng(0).permutation(facing), count)
-    real = _stacked([Fitted.of(data[row]).aligned() for row in chosen])
+    real = _stacked([FittedPicture.of(data[row]).aligned() for row in chosen])
     scorer, figures = Scorer(network, real), {}
-    for entrant in entrants:
+    for method in methods:
         faces = []
-        for source in (Fitted.of(data[row]) for row in probes):
+        for source in (FittedPicture.of(data[row]) for row in probes):
             with suppress(PoseOutOfRange):
-                faces.append(entrant.draw(source, frontal(source.head)).aligned())
+                faces.append(method.draw(source, frontal(source.head)).aligned())
         if len(faces) > 1:
-            figures[entrant.name] = scorer(_stacked(faces))
+            figures[method.name] = scorer(_stacked(faces))
     lines = [
         [
             name,

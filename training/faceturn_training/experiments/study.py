@@ -6,8 +6,8 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from faceturn.files import write_atomically
 from faceturn_training.errors import TrainingError
-from faceturn_training.files import write_atomically
 
 OPTIONS = "study.json"
 

@@ -4,26 +4,28 @@ import csv
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
 import numpy as np
-from torch import nn
+from faceturn.augment.studio import Studio
+from torch import Tensor
 
 from faceturn.augment import augment
 from faceturn.augment.options import complete
-from faceturn.augment.studio import Studio
 from faceturn.errors import RequestError
+from faceturn.files import write_atomically
 from faceturn.settings import EngineSettings
 from faceturn_training.errors import TrainingError
 from faceturn_training.evaluate.report import table
-from faceturn_training.experiments.arcface import Trainer
+from faceturn_training.experiments.arcface import Recognition, train_recogniser
 from faceturn_training.experiments.pair_lists import Pair, fold_accuracies, read_pairs
 from faceturn_training.experiments.study import claim, spread, write_report
-from faceturn_training.files import write_atomically
+from faceturn_training.trainer.overrides import assign
+from faceturn_training.trainer.start import RunConfig, choose_device
 
 Strategy = Literal["s1", "s2", "s3"]
 STRATEGIES: tuple[Strategy, ...] = ("s1", "s2", "s3")
@@ -36,9 +38,9 @@ class Benchmark:
     faces: Mapping[Path, Path]
     """Each photo's aligned face, where it has one."""
 
-    def accuracy(self, trainer: Trainer, network: nn.Module) -> float:
+    def accuracy(self, embed: Callable[[Sequence[Path]], Tensor]) -> float:
         """In percent. A pair with a missing face is taken for two people."""
-        embeddings = trainer.embed(network, list(self.faces.values()))
+        embeddings = embed(list(self.faces.values()))
         of = dict(zip(self.faces, embeddings, strict=True))
         scores = [
             float(of[pair.first] @ of[pair.second])
@@ -51,47 +53,50 @@ class Benchmark:
 
 
 def verification(
-    photos: Path,
+    config: RunConfig,
     lists: Sequence[Path],
-    out: Path,
-    trainer: Trainer,
     *,
     seeds: int,
     model: str | None,
     engine: EngineSettings,
 ) -> str:
+    """`config.data` holds the photos, and `config.run` is the folder of the whole study."""
+    photos, out, steps = config.data, config.run, config.budget.steps
+    settings = assign(Recognition(), {}, config.assignments)
+    choose_device(config.device)
     pairs = {str(place): read_pairs(place) for place in lists}
     studio = Studio(complete({"align": "arcface", "model": model}), engine)
     if not photos.is_dir():
         raise TrainingError(f"{photos} is not a folder. Name one with a subfolder a person.")
-    options = {"photos": photos, "pairs": lists, "model": model, "steps": trainer.steps}
-    claim(out, options | asdict(trainer.settings))
+    options = {"photos": photos, "pairs": lists, "model": model, "steps": steps}
+    claim(out, options | asdict(settings))
     benchmarks = {
         name: Benchmark(listed, _align(listed, studio, out / "benchmarks"))
         for name, listed in pairs.items()
     }
-    sets = _training_sets(photos, out, model, engine, trainer.workers + 1)
+    sets = _training_sets(photos, out, model, engine, config.workers + 1)
 
     got: dict[str, list[dict[str, float]]] = {name: [] for name in sets}
     for seed in range(seeds):
         for name, people in sets.items():
             file = out / "accuracies" / f"{name}.{seed}.json"
             if not file.exists():
-                network = trainer.train(list(people), list(people.values()), seed)
-                figures = {key: each.accuracy(trainer, network) for key, each in benchmarks.items()}
+                run = replace(config, run=out / "runs" / file.stem, seed=seed)
+                embed = train_recogniser(run, settings, people)
+                figures = {key: each.accuracy(embed) for key, each in benchmarks.items()}
                 write_atomically(file, json.dumps(figures).encode())
             got[name].append(json.loads(file.read_text()))
             print(f"{name}, seed {seed}: {got[name][-1]}", flush=True)
 
     lines = []
     for key, benchmark in benchmarks.items():
-        runs = [np.array([run[key] for run in got[name]]) for name in sets]
+        runs = [np.array([each[key] for each in got[name]]) for name in sets]
         title = f"{key} ({len(benchmark.pairs)} pairs of {len(benchmark.faces)} faces found)"
         lines.append([title, *(spread(each.tolist(), ".2f") for each in runs)])
         gains = (spread((each - runs[0]).tolist(), "+.2f") for each in runs[1:])
         lines.append(["gain, seed by seed", "", *gains])
     header = ["10-fold accuracy %", *(f"{name} ({len(sets[name])} pictures)" for name in sets)]
-    summary = f"Mean ± deviation over {seeds} seed(s) of {trainer.steps} steps: {trainer.settings}."
+    summary = f"Mean ± deviation over {seeds} seed(s) of {steps} steps: {settings}."
     return write_report(out, [summary, table(header, lines)], got)
 
 

@@ -19,7 +19,7 @@ def hub_weights(model: str) -> dict[str, Tensor]:
     return load_file(hf_hub_download(model, "model.safetensors"))
 
 
-class _Block(nn.Module):
+class _BasicBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         stride = outputs // inputs
@@ -43,9 +43,9 @@ class ContentFeatures(nn.Module):
     def __init__(self, pretrained: bool = True) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(3, 64, 7, 2, 3)
-        self.layer1 = nn.Sequential(_Block(64, 64), _Block(64, 64))
-        self.layer2 = nn.Sequential(_Block(64, 128), _Block(128, 128))
-        self.layer3 = nn.Sequential(_Block(128, 256), _Block(256, 256))
+        self.layer1 = nn.Sequential(_BasicBlock(64, 64), _BasicBlock(64, 64))
+        self.layer2 = nn.Sequential(_BasicBlock(64, 128), _BasicBlock(128, 128))
+        self.layer3 = nn.Sequential(_BasicBlock(128, 256), _BasicBlock(256, 256))
         for name, values in ("mean", IMAGENET_MEAN), ("deviation", IMAGENET_DEVIATION):
             self.register_buffer(name, torch.tensor(values).view(3, 1, 1), persistent=False)
         if pretrained:

@@ -7,7 +7,7 @@ from pathlib import Path
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from faceturn_training.files import write_atomically
+from faceturn.files import write_atomically
 
 State = Mapping[str, Tensor]
 

@@ -32,7 +32,7 @@ def dlib_model_file() -> Path:
     return Path(str(distribution("face_recognition_models").locate_file(inside)))
 
 
-class _Block(nn.Module):
+class _DlibBlock(nn.Module):
     def __init__(self, inputs: int, outputs: int, halve: bool) -> None:
         super().__init__()
         self.halve = halve
@@ -50,8 +50,8 @@ class _Block(nn.Module):
 
 
 def _stage(inputs: int, outputs: int, blocks: int, halve: bool = True) -> nn.Sequential:
-    rest = (_Block(outputs, outputs, halve=False) for _ in range(blocks - 1))
-    return nn.Sequential(_Block(inputs, outputs, halve), *rest)
+    rest = (_DlibBlock(outputs, outputs, halve=False) for _ in range(blocks - 1))
+    return nn.Sequential(_DlibBlock(inputs, outputs, halve), *rest)
 
 
 class Recogniser(nn.Module):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from faceturn.geometry.warp.surface import (
     COVER,
@@ -16,6 +15,7 @@ from faceturn.geometry.warp.surface import (
     UNKNOWN,
 )
 from faceturn.geometry.warp.surround import BODY, SUPPORT
+from faceturn_training.data.masks import dilate, erode, loose_hair
 
 
 @dataclass(frozen=True)
@@ -33,36 +33,28 @@ class Regions:
     backed: Tensor  # on and beside long hair or the torso, where no background may show through
 
     @classmethod
-    def of(cls, maps: Tensor, valid: Tensor, sight: Tensor) -> "Regions":
-        """From a batch's guides, where it has a truth, and which of it was drawn with sight."""
+    def of(cls, maps: Tensor, valid: Tensor, guide_mask: Tensor) -> "Regions":
+        """From a batch's guides, where it has a truth, and which samples saw their guide."""
         surface, surround = maps[:, :SURFACE_CHANNELS, None], maps[:, SURFACE_CHANNELS:, None]
         cover, body, known = surface[:, COVER], surround[:, BODY], 1 - surface[:, UNKNOWN]
-        around = _grown(torch.maximum(cover, body * 0.6), 4) * 0.7 + 0.3
-        inner = _grown(surface[:, OPENING].abs(), 2)
-        shown = _shrunk(cover * (surface[:, SEEN] * 2.5 - 1.25).clamp(0, 1) * known, 2) * sight
-        clear = 1 - _grown(cover, 6)
-        # LossTerms on the outline too, contrast would be made by drawing a line around the head.
-        inside = _shrunk(cover, 3) * sight
+        around = dilate(torch.maximum(cover, body * 0.6), 4) * 0.7 + 0.3
+        inner = dilate(surface[:, OPENING].abs(), 2)
+        shown = erode(cover * (surface[:, SEEN] * 2.5 - 1.25).clamp(0, 1) * known, 2) * guide_mask
+        clear = 1 - dilate(cover, 6)
+        # Measured on the outline too, contrast would be made by drawing a line around the head.
+        inside = erode(cover, 3) * guide_mask
         sides = (surface[:, PLACE.start] * 5 + 1.6).clamp(0, 1)
         stretched = inside * sides * (2 * surface[:, LACKING]).clamp(max=1) * (1 - valid)
         return cls(
-            head=cover * sight,
-            judged=torch.lerp(0.2 * cover, surround[:, SUPPORT] * around * (1 + 2 * inner), sight),
+            head=cover * guide_mask,
+            judged=torch.lerp(
+                0.2 * cover, surround[:, SUPPORT] * around * (1 + 2 * inner), guide_mask
+            ),
             shown=shown,
-            held=(1 - valid) * (0.15 + 0.85 * torch.maximum(shown, clear)) * sight,
+            held=(1 - valid) * (0.15 + 0.85 * torch.maximum(shown, clear)) * guide_mask,
             stretched=stretched,
             textured=inside * (1 - stretched),
             paintable=torch.maximum(valid * cover, shown) * (1 + 3 * inner),
-            unpainted=(0.004 + 0.06 * shown) * sight * known,
-            backed=_grown(_shrunk(body * (1 - cover), 4), 10) * (body > 0.9) * sight,
+            unpainted=(0.004 + 0.06 * shown) * guide_mask * known,
+            backed=loose_hair(body, cover, margin=6) * (body > 0.9) * guide_mask,
         )
-
-
-def _grown(mask: Tensor, radius: int) -> Tensor:
-    window = 2 * radius + 1
-    across = F.max_pool2d(mask, (1, window), 1, (0, radius))
-    return F.max_pool2d(across, (window, 1), 1, (radius, 0))
-
-
-def _shrunk(mask: Tensor, radius: int) -> Tensor:
-    return -_grown(-mask, radius)

@@ -15,14 +15,18 @@ from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.mesh import Mesh
 from faceturn.runtime.network import Runtime
+from faceturn_training.cli.errors import exit_if_stopped, training_errors
+from faceturn_training.cli.options import Assignments, Device, Workers, data_workers
 from faceturn_training.mesh import label as labelling
 from faceturn_training.mesh import score as scoring
 from faceturn_training.mesh import train as training
 from faceturn_training.mesh.examples import HELD_OUT, load_examples
+from faceturn_training.mesh.recipe import NETWORK
+from faceturn_training.trainer.schedule import TrainingBudget
+from faceturn_training.trainer.start import RunConfig
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 Out = Annotated[Path, typer.Option()]
-_USUAL = training.Settings()
 
 
 @app.command()
@@ -33,28 +37,37 @@ def label(
     profiles: Annotated[str, typer.Option(help="The set with true profiles.")] = "london",
 ) -> None:
     """Label the photos of a manifest."""
-    labelling.label(data, backgrounds, profiles, out, FaceFinder(Runtime(threads=1)))
+    with training_errors():
+        labelling.label(data, backgrounds, profiles, out, FaceFinder(Runtime(threads=1)))
 
 
 @app.command()
 def train(
     data: Path,
     out: Out,
-    minutes: float = _USUAL.minutes,
-    batch: int = _USUAL.batch,
-    renders: int = _USUAL.renders,
-    workers: int = _USUAL.workers,
-    device: str = _USUAL.device,
+    minutes: Annotated[float, typer.Option(min=0.001, help="Minutes for the whole run.")] = 4,
+    batch: Annotated[int | None, typer.Option(min=1, help="As --set batch=N.")] = None,
+    renders: Annotated[int | None, typer.Option(min=0, help="As --set renders=N.")] = None,
+    assignments: Assignments = None,
+    workers: Workers = None,
+    device: Device = "auto",
 ) -> None:
-    """Train on a labelled folder that also holds the first weights."""
-    settings = training.Settings(minutes, batch, renders, workers=workers, device=device)
-    training.train(data, out, settings, FaceFinder(Runtime(threads=workers)).matte)
+    """Train on a labelled folder that also holds the first weights. A run in --out is resumed."""
+    flags = {"batch": batch, "renders": renders}
+    values = [*(assignments or ()), *(f"{k}={v}" for k, v in flags.items() if v is not None)]
+    budget, count = TrainingBudget(minutes=minutes), data_workers(workers)
+    config = RunConfig(NETWORK, data, out, budget, values, device, count)
+    with training_errors():
+        record = training.train(config, FaceFinder(Runtime(threads=count + 1)).matte)
+    exit_if_stopped(record)
+    typer.echo(f"Finished at step {record.step}. The weights are {out / training.WEIGHTS}.")
 
 
 @app.command()
 def score(data: Path) -> None:
     """Compare the stock mesh and the served one on a labelled folder's held-out people."""
-    finder, examples = FaceFinder(Runtime(threads=1)), load_examples(data / HELD_OUT)
+    with training_errors():
+        finder, examples = FaceFinder(Runtime(threads=1)), load_examples(data / HELD_OUT)
 
     def largest(mesh: Callable[[Pixels, Detection], Mesh | None], pixels: Pixels) -> Mesh | None:
         return next((mesh(pixels, face) for face in finder.detect(pixels, limit=1)), None)

@@ -12,12 +12,13 @@ from rich.progress import track
 from faceturn.arrays import Pixels
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.window import Window
-from faceturn_training.data.sources import Source, find_sources
+from faceturn_training.data.sources import PictureSource, find_sources
 from faceturn_training.mesh.examples import BACKGROUNDS, HELD_OUT, TRAIN, Example, save_examples
 from faceturn_training.mesh.match import matched
+from faceturn_training.mesh.multiview import fit_views
 from faceturn_training.mesh.shape import off_axis
-from faceturn_training.mesh.sitting import fit_sitting
-from faceturn_training.mesh.views import VIEW_MARGIN, VIEW_SIZE, View, outline_distance
+from faceturn_training.mesh.synthetic import LabelledCut
+from faceturn_training.mesh.views import VIEW_MARGIN, VIEW_SIZE, MeshView, outline_distance
 
 SMALLEST_FACE = 70
 STOCK_LIMIT = 42.0
@@ -26,11 +27,11 @@ STOCK_LIMIT = 42.0
 
 def label(data: Path, backgrounds: Path, profiles: str, out: Path, finder: FaceFinder) -> None:
     """`profiles` names the set whose yaws of 90 are true profiles, on a plain backdrop."""
-    sittings: dict[tuple[str, str], list[Source]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[PictureSource]] = defaultdict(list)
     for source in find_sources(data):
-        sittings[source.person, source.labels.expression].append(source)
+        groups[source.person, source.labels.expression].append(source)
     examples: dict[str, list[Example]] = {TRAIN: [], HELD_OUT: []}
-    for (person, _), sources in track(sittings.items(), "Labelling"):
+    for (person, _), sources in track(groups.items(), "Labelling"):
         views = [view for source in sources if (view := _view(source, finder))]
         made = _fitted(views, finder) if sources[0].set == profiles else map(_from_stock, views)
         examples[TRAIN if zlib.crc32(person.encode()) % 10 else HELD_OUT] += made
@@ -49,13 +50,13 @@ def _read(path: Path) -> Pixels:
     return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), np.uint8)
 
 
-def _view(source: Source, finder: FaceFinder) -> View | None:
+def _view(source: PictureSource, finder: FaceFinder) -> MeshView | None:
     pixels = _read(source.path)
     faces = finder.detect(pixels, limit=1)
     if not faces or faces[0].side < SMALLEST_FACE:
         return None
     window, mesh = faces[0].window(VIEW_MARGIN), finder.stock_mesh(pixels, faces[0])
-    return View(
+    return MeshView(
         window.cut(pixels, VIEW_SIZE),
         window.to_cut(faces[0].points, VIEW_SIZE),
         window.to_cut(mesh.points, VIEW_SIZE) if mesh else None,
@@ -64,14 +65,14 @@ def _view(source: Source, finder: FaceFinder) -> View | None:
     )
 
 
-def _from_stock(view: View) -> Example:
+def _from_stock(view: MeshView) -> Example:
     meant = np.hypot(view.yaw or 0, (view.pitch or 0) * 0.7)
     if view.stock is None or off_axis(view.stock) > STOCK_LIMIT or meant > 55:
         return Example(view.pixels)
     return Example(view.pixels, view.stock, "stock")
 
 
-def _fitted(views: Sequence[View], finder: FaceFinder) -> Iterator[Example]:
+def _fitted(views: Sequence[MeshView], finder: FaceFinder) -> Iterator[Example]:
     views = [view for view in views if view.is_profile or view.stock is not None]
     others = [index for index, view in enumerate(views) if not view.is_profile]
     if not others:
@@ -81,9 +82,11 @@ def _fitted(views: Sequence[View], finder: FaceFinder) -> Iterator[Example]:
         for index, view in enumerate(views)
         if view.is_profile
     }
-    fitted = fit_sitting(views, outlines)
+    fitted = fit_views(views, outlines)
     for view, points in zip(views, fitted, strict=True):
         if view.is_profile:
             near = min(others, key=lambda index: abs((views[index].yaw or 0) - (view.yaw or 0)))
-            points = matched(view.pixels, points, views[near].pixels, fitted[near])
+            photo = views[near].pixels
+            other = LabelledCut.of(photo, finder.matte(photo), fitted[near])
+            points = matched(view.pixels, points, other)
         yield Example(view.pixels, points, "fitted")

@@ -6,17 +6,21 @@ from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.head.fit import fit_head
 from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import BROWS, EYES, OUTER_LIPS
+from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.ramp import ramp
-from faceturn_training.mesh.render import redraw
+from faceturn_training.data.augment import framed
+from faceturn_training.data.rendering import render
 from faceturn_training.mesh.shape import placement, with_irises
+from faceturn_training.mesh.synthetic import LabelledCut
 
 _FEATURES = np.concatenate([EYES.ravel(), OUTER_LIPS.ravel(), *BROWS, [64, 98, 294, 327]])
 
 
-def matched(pixels: Pixels, points: Floats, other_pixels: Pixels, other_points: Floats) -> Floats:
-    """Draw another view of the sitting in this pose, and follow the optical flow to the photo."""
+def matched(pixels: Pixels, points: Floats, other: LabelledCut) -> Floats:
+    """Draw another view of the person in this pose, and follow the optical flow to the photo."""
     mean = with_irises(head_model().mean[:468])
     nearer = mean[_FEATURES, 0] * placement(points)[1][2, 0] < -0.8
     features = _FEATURES[nearer]
@@ -28,8 +32,9 @@ def matched(pixels: Pixels, points: Floats, other_pixels: Pixels, other_points: 
     matcher.setFinestScale(0)
     points = points.copy()
     for _ in range(2):
-        drawn, cover = redraw(other_pixels, other_points, points)
-        drawn = np.where(cover[..., None] > 0, drawn, pixels)
+        head = fit_head(points)
+        turned = render(framed(other, flip=False, roll=0, like=head), Target.of(head))
+        drawn = np.where(turned.matte[..., None] > 0.5, turned.pixels, pixels)
         flow = matcher.calc(_detail(drawn), _detail(pixels), None)
         places = points[features, 1::-1].T - 0.5
         moves = np.column_stack(

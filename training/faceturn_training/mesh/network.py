@@ -7,7 +7,7 @@ from faceturn.faces.mesh import MESH_SIZE
 POINTS = 478
 
 
-class Block(nn.Module):
+class MeshBlock(nn.Module):
     def __init__(self, before: int, after: int, stride: int = 1) -> None:
         super().__init__()
         self.halves = stride == 2
@@ -39,11 +39,15 @@ class WideMesh(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        layers = [nn.Conv2d(3, 16, 3, 2), nn.PReLU(16), Block(16, 16), Block(16, 16)]
+        layers = [nn.Conv2d(3, 16, 3, 2), nn.PReLU(16), MeshBlock(16, 16), MeshBlock(16, 16)]
         for before, after in [(16, 32), (32, 64), (64, 128), (128, 128), (128, 128)]:
-            layers += [Block(before, after, 2), Block(after, after), Block(after, after)]
+            layers += [
+                MeshBlock(before, after, 2),
+                MeshBlock(after, after),
+                MeshBlock(after, after),
+            ]
         self.trunk = nn.Sequential(*layers)
-        self.narrow = nn.Sequential(nn.Conv2d(128, 32, 1), nn.PReLU(32), Block(32, 32))
+        self.narrow = nn.Sequential(nn.Conv2d(128, 32, 1), nn.PReLU(32), MeshBlock(32, 32))
         self.points = nn.Linear(288, POINTS * 3)
         self.hidden = nn.Sequential(nn.LayerNorm(1152), nn.Linear(1152, 192), nn.ReLU())
         self.correction = nn.Linear(192, 288)

@@ -8,8 +8,8 @@ import torch
 from faceturn.arrays import Floats, Pixels
 from faceturn.faces.mesh import MARGIN, MESH_SIZE, mesh_window
 from faceturn.geometry.window import Window
+from faceturn_training.data.augment import mirrored_points
 from faceturn_training.mesh.network import WideMesh
-from faceturn_training.mesh.shape import mirror_order
 from faceturn_training.mesh.views import VIEW_MARGIN, VIEW_SIZE
 
 
@@ -22,7 +22,7 @@ def self_label(network: WideMesh, pictures: Sequence[Pixels]) -> list[Floats | N
         cuts = np.stack([w.cut(p, MESH_SIZE) for w, p in zip(windows, pictures, strict=True)])
         points, logits = _read(network, cuts)
         twins, twin_logits = _read(network, cuts[:, :, ::-1].copy())
-        twins = twins[:, mirror_order()] * [-1, 1, 1] + [MESH_SIZE, 0, 0]
+        twins = mirrored_points(twins, MESH_SIZE)
         means = [
             w.to_photo(p, MESH_SIZE) for w, p in zip(windows, (points + twins) / 2, strict=True)
         ]

@@ -33,11 +33,10 @@ def with_irises(values: Floats) -> Floats:
     return np.concatenate([values, eyes.repeat(5, axis=-2)], axis=-2)
 
 
-def mirror_order() -> Indices:
-    """Each point's twin. An iris is its centre, then its right, top, left and bottom."""
-    return np.concatenate(
-        [head_model().mirror[:MESH_POINTS], 468 + np.array([5, 8, 7, 6, 9, 0, 3, 2, 1, 4])]
-    )
+@cache
+def face_triangles() -> Indices:
+    triangles = head_model().triangles
+    return triangles[(triangles < MESH_POINTS).all(1)]
 
 
 @cache

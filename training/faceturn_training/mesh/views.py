@@ -6,13 +6,14 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.warp.guide import CANVAS
 
-VIEW_SIZE = 256
+VIEW_SIZE = CANVAS
 VIEW_MARGIN = 2.15
 
 
 @dataclass(frozen=True)
-class View:
+class MeshView:
     """Points are in the pixels of the VIEW_SIZE cut. `yaw` and `pitch` are the data set's own."""
 
     pixels: Pixels

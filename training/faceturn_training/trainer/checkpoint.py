@@ -16,14 +16,19 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from faceturn import geometry
+from faceturn.files import write_atomically
+from faceturn_training.data.stored import from_stored
 from faceturn_training.errors import TrainingError
-from faceturn_training.files import write_atomically
-from faceturn_training.trainer.recipe import Recipe
-from faceturn_training.trainer.schedule import Budget
+from faceturn_training.trainer.migrations import MIGRATIONS
+from faceturn_training.trainer.recipe import Trainable
+from faceturn_training.trainer.schedule import TrainingBudget
+from faceturn_weights import ROOT
 
-FORMAT = 1
+FORMAT = 2
 FULL, COMPACT, RECORD = "checkpoint.safetensors", "weights.safetensors", "run.json"
-SHIPPED = Path(__file__).parents[3] / "weights" / "checkpoints"
+SHIPPED = ROOT / "checkpoints", ROOT.parent / "checkpoints"
+"""In an installed wheel, and in a checkout."""
 
 
 @dataclass(frozen=True)
@@ -32,9 +37,11 @@ class Record:
 
     preset: str
     settings: Mapping[str, Any]
-    geometry: int
+    crop_version: int
+    guide_version: int
+    """The one that the weights were last trained with."""
     landmarker: str
-    budget: Budget
+    budget: TrainingBudget
     seed: int
     faces: Mapping[str, int] = field(default_factory=dict)
     """How many faces of each set the weights have been trained on, before this run too."""
@@ -52,6 +59,16 @@ class Record:
         """The share of the budget, from 0 to 1."""
         return self.budget.spent(self.step, self.seconds)
 
+    def require_geometry(self, source: Path) -> None:
+        """Weights that were trained with an older guide are still of use."""
+        crop, guide = geometry.CROP_VERSION, geometry.GUIDE_VERSION
+        if self.crop_version != crop or self.guide_version > guide:
+            raise TrainingError(
+                f"{source} was trained with crop version {self.crop_version} and guide version "
+                f"{self.guide_version}, and this Faceturn has versions {crop} and {guide}. "
+                f"Start a new run with --init {source}."
+            )
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -59,7 +76,9 @@ class Checkpoint:
     tensors: Mapping[str, Tensor]
 
     @classmethod
-    def capture(cls, record: Record, recipe: Recipe, average: nn.ModuleDict) -> "Checkpoint":
+    def capture(
+        cls, record: Record, recipe: Trainable[Any], average: nn.ModuleDict
+    ) -> "Checkpoint":
         groups = {"average": average, "generators": recipe.generators, "critics": recipe.critics}
         tensors = nn.ModuleDict(groups).state_dict()
         for name, optimiser in recipe.optimisers.items():
@@ -70,25 +89,28 @@ class Checkpoint:
 
     @classmethod
     def read(cls, source: Path) -> "Checkpoint":
-        """From a file, a run's folder, or the name of a checkpoint in the checkout."""
-        places = source, source / FULL, source / COMPACT, SHIPPED / f"{source}.safetensors"
+        """From a file, a run's folder, or the name of a shipped checkpoint."""
+        shipped = (folder / f"{source}.safetensors" for folder in SHIPPED)
+        places = source, source / FULL, source / COMPACT, *shipped
         path = next((place for place in places if place.is_file()), None)
         if path is None:
             raise TrainingError(
-                f"There is no checkpoint at {source}. Give a run's folder, a .safetensors file "
-                "or, in a checkout, the name of one in weights/checkpoints."
+                f"There is no checkpoint at {source}. Give a run's folder, a .safetensors file, "
+                "or the name of a shipped one: pfa or dgpr."
             )
         try:
             with safe_open(path, "pt") as file:
-                fields = json.loads(file.metadata()["faceturn"])
-                if fields["format"] != FORMAT:
-                    raise TrainingError(
-                        f"{path} has format {fields['format']} and this Faceturn reads format "
-                        f"{FORMAT}. Use the Faceturn that wrote it."
-                    )
-                record = Record(**{**fields, "budget": Budget(**fields["budget"])})
-                names = file.keys()
-                return cls(record, {name: file.get_tensor(name) for name in names})
+                fields, names = json.loads(file.metadata()["faceturn"]), file.keys()
+                tensors = {name: file.get_tensor(name) for name in names}
+            while migrate := MIGRATIONS.get(fields["format"]):
+                fields, tensors = migrate(fields, tensors)
+            if fields["format"] != FORMAT:
+                raise TrainingError(
+                    f"{path} has format {fields['format']} and this Faceturn reads formats up to "
+                    f"{FORMAT}. Use the Faceturn that wrote it."
+                )
+            budget = from_stored(TrainingBudget, fields["budget"], path)
+            return cls(from_stored(Record, fields | {"budget": budget}, path), tensors)
         except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise TrainingError(f"{path} is damaged or is not a Faceturn checkpoint.") from error
 
@@ -119,16 +141,25 @@ class Checkpoint:
                 f"which takes the layers that still fit. {error}"
             ) from error
 
-    def resume(self, recipe: Recipe, average: nn.ModuleDict) -> None:
+    def resume(self, recipe: Trainable[Any], average: nn.ModuleDict) -> None:
         self.load("average", average)
         self.load("generators", recipe.generators)
         self.load("critics", recipe.critics)
+        stored = {name.partition(".")[0] for name in self._group("optimisers")}
+        if unknown := stored - recipe.optimisers.keys():
+            raise TrainingError(
+                f"The checkpoint holds the optimiser {min(unknown)}, which this preset lacks. "
+                "Start a new run from it with --init."
+            )
         for name, optimiser in recipe.optimisers.items():
             _load_optimiser(optimiser, self._group(f"optimisers.{name}"))
 
-    def initialise(self, recipe: Recipe) -> list[str]:
-        """Copy in every tensor whose name and shape fit. Return the names of those left as new."""
-        fresh = []
+    def initialise(self, recipe: Trainable[Any]) -> tuple[list[str], list[str]]:
+        """Copy in every tensor whose name and shape fit.
+
+        Return the names of the recipe's that are left as new, and of the stored ones left unused.
+        """
+        fresh, unused = [], []
         for group, networks in ("average", recipe.generators), ("critics", recipe.critics):
             wanted = networks.state_dict()
             fitting = {
@@ -142,7 +173,8 @@ class Checkpoint:
                     "fit this one. Give --init a checkpoint of the same system."
                 )
             fresh += networks.load_state_dict(fitting, strict=False).missing_keys
-        return fresh
+            unused += sorted(self._group(group).keys() - fitting.keys())
+        return fresh, unused
 
     def _group(self, name: str) -> dict[str, Tensor]:
         return {

@@ -1,4 +1,4 @@
-"""Data-parallel training: the processes that `torchrun` starts, or a team of one."""
+"""Data-parallel training: the processes that `torchrun` starts, or this one alone."""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from faceturn_training.errors import TrainingError
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """Every process takes the same steps with the same weights. Only the first writes or prints."""
 
     rank: int = 0
@@ -25,7 +25,7 @@ class Team:
         return self.rank == 0
 
     def largest(self, *values: float) -> list[float]:
-        """The largest of each value over the team, which waits here for all its processes."""
+        """The largest of each value over the group, which waits here for all its processes."""
         if self.size == 1:
             return list(values)
         shared = torch.tensor(values, dtype=torch.float64)
@@ -63,15 +63,15 @@ class Team:
 
 
 @contextmanager
-def join(device: torch.device) -> Iterator[Team]:
+def join(device: torch.device) -> Iterator[ProcessGroup]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team()
+        yield ProcessGroup()
         return
     # Decisions travel by the CPU, so that they do not wait for the GPU's queue.
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
-    team = Team(distributed.get_rank(), distributed.get_world_size())
+    group = ProcessGroup(distributed.get_rank(), distributed.get_world_size())
     try:
-        with nullcontext() if team.is_first else redirect_stdout(None):
-            yield team
+        with nullcontext() if group.is_first else redirect_stdout(None):
+            yield group
     finally:
         distributed.destroy_process_group()

@@ -4,12 +4,13 @@ from copy import deepcopy
 
 import torch
 from torch import nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 RAMP = 0.05
 """The half-life is at most this share of the images seen, so the first weights are forgotten."""
 
 
-class Average:
+class Ema:
     def __init__(self, live: nn.ModuleDict, half_life: float) -> None:
         self._live = live
         self._half_life = half_life
@@ -19,7 +20,7 @@ class Average:
     @torch.no_grad()
     def update(self, batch: int, images: int) -> None:
         kept = 0.5 ** (batch / min(self._half_life, RAMP * images))
-        torch._foreach_lerp_(list(self._pairs[0]), list(self._pairs[1]), 1 - kept)
+        get_ema_multi_avg_fn(kept)(*self._pairs, None)
 
     @torch.no_grad()
     def networks(self) -> nn.ModuleDict:

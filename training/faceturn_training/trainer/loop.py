@@ -4,16 +4,24 @@ import math
 import time
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 import torch
 
-from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.trainer.checkpoint import Checkpoint, Record
-from faceturn_training.trainer.distributed import Team, join
+from faceturn_training.trainer.distributed import ProcessGroup, join
 from faceturn_training.trainer.monitor import Monitor
+from faceturn_training.trainer.recipe import Hyperparameters
 from faceturn_training.trainer.schedule import rate_factor
-from faceturn_training.trainer.start import Plan, Start, choose_device, data_seed, start
+from faceturn_training.trainer.start import (
+    RunConfig,
+    RunState,
+    TrainingData,
+    choose_device,
+    data_seed,
+    start,
+)
 from faceturn_training.trainer.stopping import stop_request
 
 
@@ -26,22 +34,23 @@ class Diverged(TrainingError):
         )
 
 
-def train(plan: Plan) -> Record:
+def train(config: RunConfig, defaults: Hyperparameters, data: TrainingData) -> Record:
     """Train until the budget is spent or a signal asks to stop. Return what was saved last."""
-    data = Prepared.open(plan.data)
-    device = choose_device(plan.device)
-    with join(device) as team:
-        with team.first_alone():
-            begun = start(plan, data, device, team)
-        return _run(plan, data, begun, team)
+    device = choose_device(config.device)
+    with join(device) as group:
+        with group.first_alone():
+            state = start(config, defaults, data, device, group)
+        return run(config, data.content, state, group)
 
 
-def _run(plan: Plan, data: Prepared, begun: Start, team: Team) -> Record:
-    preset, recipe, average, record = begun.preset, begun.recipe, begun.average, begun.record
-    groups = [group for each in recipe.optimisers.values() for group in each.param_groups]
-    full_rates = [float(group["lr"]) for group in groups]
-    saved, factor, pictures = record, 0.0, preset.batch * team.size
-    batches = recipe.batches(data, data_seed(record, team.rank), plan.workers)
+def run(config: RunConfig, data: Any, state: RunState, group: ProcessGroup) -> Record:
+    preset, recipe, average, record = state.preset, state.recipe, state.average, state.record
+    parameter_groups = [
+        parameters for each in recipe.optimisers.values() for parameters in each.param_groups
+    ]
+    full_rates = [float(parameters["lr"]) for parameters in parameter_groups]
+    saved, factor, pictures = record, 0.0, preset.batch * group.size
+    batches = recipe.batches(data, data_seed(record, group.rank), config.workers)
 
     def report() -> None:
         for name, mean in monitor.report(record, preset.rate * factor).items():
@@ -53,42 +62,45 @@ def _run(plan: Plan, data: Prepared, begun: Start, team: Team) -> Record:
         checkpoint = Checkpoint.capture(record, recipe, average.networks())
         if not checkpoint.is_finite():
             raise Diverged("some weights are", record.step, saved.step)
-        checkpoint.write(plan.run)
+        checkpoint.write(config.run)
         return record
 
     def show_samples() -> None:
         with torch.no_grad():
-            monitor.show(recipe.preview(average.networks(), data), record.step)
+            grid = recipe.preview(average.networks(), data)
+        if grid is not None:
+            monitor.show(grid, record.step)
 
     with stop_request() as stop, ExitStack() as outputs:
-        if team.is_first:
-            monitor = outputs.enter_context(Monitor(plan.run, record))
-        origin = plan.clock() - record.seconds
+        if group.is_first:
+            monitor = outputs.enter_context(Monitor(config.run, record))
+        origin = config.clock() - record.seconds
         # The first step is saved and drawn, so that a full disk or a bad preview shows at once.
         next_save = 0.0
         while record.spent < 1:
+            recipe.set_progress(record.spent)
             asked = time.monotonic()
             try:
                 batch = next(batches)
             except Exception:
                 # A signal to the whole process group ends the data workers too.
                 if not stop.is_set():
-                    if team.is_first and record is not saved:
+                    if group.is_first and record is not saved:
                         save()
                     raise
             waited = time.monotonic() - asked
-            if team.largest(stop.is_set())[0]:
+            if group.largest(stop.is_set())[0]:
                 break
 
             factor = rate_factor(record.step, record.spent) if recipe.decays else 1.0
-            for group, rate in zip(groups, full_rates, strict=True):
-                group["lr"] = rate * factor
+            for parameters, rate in zip(parameter_groups, full_rates, strict=True):
+                parameters["lr"] = rate * factor
             losses = recipe.step(batch)
-            (seconds,) = team.largest(plan.clock() - origin)
+            (seconds,) = group.largest(config.clock() - origin)
             record = replace(
                 record, step=record.step + 1, images=record.images + pictures, seconds=seconds
             )
-            if not team.is_first:
+            if not group.is_first:
                 continue
 
             average.update(pictures, record.images)
@@ -96,11 +108,11 @@ def _run(plan: Plan, data: Prepared, begun: Start, team: Team) -> Record:
             if record.seconds >= next_save:
                 saved = save()
                 show_samples()
-                next_save = plan.clock() - origin + plan.save_seconds
+                next_save = config.clock() - origin + config.save_seconds
             elif monitor.due():
                 report()
 
-        if team.is_first and record is not saved:
+        if group.is_first and record is not saved:
             save()
             show_samples()
     return record

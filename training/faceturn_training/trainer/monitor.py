@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from faceturn.arrays import Pixels
-from faceturn_training.files import write_atomically
+from faceturn.files import write_atomically
 from faceturn_training.trainer.checkpoint import Record
 
 REPORT_SECONDS = 10

@@ -1,32 +1,20 @@
-"""Choosing a preset, and replacing its values."""
+"""Replacing a preset's values with stored ones and with those of `--set`."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
+from faceturn_training.data.stored import Values, require_known
 from faceturn_training.errors import TrainingError
-from faceturn_training.presets import PRESETS
-from faceturn_training.trainer.recipe import Preset
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Values = TypeVar("Values", bound="DataclassInstance")
-
-
-def choose(name: str, stored: Mapping[str, Any], assignments: Iterable[str] = ()) -> Preset:
-    """The named preset, with a checkpoint's values and then each `name=value` applied."""
-    if name not in PRESETS:
-        raise TrainingError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
-    preset = assign(PRESETS[name], stored, assignments)
-    if min(preset.batch, preset.rate, preset.ema_images) <= 0:
-        raise TrainingError("batch, rate and ema_images must each be above zero.")
-    return preset
-
 
 def assign(defaults: Values, stored: Mapping[str, Any], assignments: Iterable[str]) -> Values:
-    values = {key: _frozen(value) for key, value in stored.items() if key in asdict(defaults)}
+    require_known(type(defaults), stored, "The checkpoint")
+    values = {key: _frozen(value) for key, value in stored.items()}
     values.update(_parse(defaults, assignment) for assignment in assignments)
     return replace(defaults, **values)
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +11,8 @@ from torch.optim import Optimizer
 
 from faceturn.arrays import Pixels
 from faceturn_training.data.prepared import Prepared
+
+Data = TypeVar("Data")
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,11 @@ class Graph:
     outputs: Sequence[str]
 
 
-class Recipe(ABC):
-    """A system's networks, with the way that they learn."""
+class Trainable(ABC, Generic[Data]):
+    """Networks, with the way that they learn: all that the loop needs."""
 
     generators: nn.ModuleDict
-    """Averaged over training and exported."""
+    """Averaged over training. They are what is used afterwards."""
     critics: nn.ModuleDict
     optimisers: dict[str, Optimizer]
     """The loop scales the rate that each parameter group starts with."""
@@ -35,16 +37,23 @@ class Recipe(ABC):
     """Whether it does. Otherwise the rates are constant."""
 
     @abstractmethod
-    def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
+    def batches(self, data: Data, seed: int, workers: int) -> Iterator[Any]:
         """An endless stream of whatever `step` takes."""
 
     @abstractmethod
     def step(self, batch: Any) -> dict[str, Tensor]:
         """Update the networks once. Return detached scalar losses, still on the device."""
 
-    @abstractmethod
-    def preview(self, generators: nn.ModuleDict, data: Prepared) -> Pixels:
-        """A grid of samples drawn by `generators`."""
+    def set_progress(self, spent: float) -> None:
+        """Told the share of the budget that is spent, before each batch is asked for."""
+
+    def preview(self, generators: nn.ModuleDict, data: Data) -> Pixels | None:
+        """A grid of samples drawn by `generators`, where they draw."""
+        return None
+
+
+class Recipe(Trainable[Prepared]):
+    """A system that learns from prepared faces, and is exported as a bundle."""
 
     @abstractmethod
     def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
@@ -55,7 +64,7 @@ class Recipe(ABC):
         """The fields of a bundle's manifest that the system decides."""
 
 
-class Preset(Protocol):
+class Hyperparameters(Protocol):
     """A frozen dataclass of plain values, any of which `--set` can replace."""
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
@@ -70,5 +79,9 @@ class Preset(Protocol):
     def ema_images(self) -> float:
         """The half-life of the generators' moving average."""
 
-    def build(self, device: torch.device, training: bool) -> Recipe:
+    def build(self, device: torch.device, training: bool) -> Trainable[Any]:
         """Without `training`, load no loss networks."""
+
+
+class Preset(Hyperparameters, Protocol):
+    def build(self, device: torch.device, training: bool) -> Recipe: ...

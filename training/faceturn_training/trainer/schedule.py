@@ -10,7 +10,7 @@ FINAL_RATE = 0.05
 
 
 @dataclass(frozen=True)
-class Budget:
+class TrainingBudget:
     """Totals for the whole run, over all its resumptions. It ends at the first one reached."""
 
     steps: int | None = None

@@ -3,32 +3,32 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from faceturn import geometry
-from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.trainer.checkpoint import COMPACT, FULL, Checkpoint, Record
-from faceturn_training.trainer.distributed import Team
-from faceturn_training.trainer.ema import Average
-from faceturn_training.trainer.overrides import choose
-from faceturn_training.trainer.recipe import Preset, Recipe
-from faceturn_training.trainer.schedule import Budget
+from faceturn_training.trainer.distributed import ProcessGroup
+from faceturn_training.trainer.ema import Ema
+from faceturn_training.trainer.overrides import assign
+from faceturn_training.trainer.recipe import Hyperparameters, Trainable
+from faceturn_training.trainer.schedule import TrainingBudget
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What `faceturn train` is asked for. A resumed run keeps what is left out here."""
+class RunConfig:
+    """What a run is asked for. A resumed run keeps what is left out here."""
 
     preset: str
     data: Path
     run: Path
-    budget: Budget = field(default_factory=Budget)
+    budget: TrainingBudget = field(default_factory=TrainingBudget)
     assignments: Sequence[str] = ()
     device: str = "auto"
     workers: int = 0
@@ -40,20 +40,72 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Start:
-    preset: Preset
-    recipe: Recipe
-    average: Average
+class TrainingData:
+    """What a recipe draws its batches from, and what a checkpoint records of that."""
+
+    content: Any
+    faces: Mapping[str, int]
+    """How many there are of each set."""
+    landmarker: str = "mediapipe"
+    reach: Sequence[float] = (0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class RunState:
+    preset: Hyperparameters
+    recipe: Trainable[Any]
+    average: Ema
     record: Record
 
 
-def start(plan: Plan, data: Prepared, device: torch.device, team: Team) -> Start:
-    data.require_geometry()
-    last = _last_checkpoint(plan)
-    preset = choose(plan.preset, last.record.settings if last else {}, plan.assignments)
-    first = Checkpoint.read(plan.init) if plan.init and not last else None
+def start(
+    config: RunConfig,
+    defaults: Hyperparameters,
+    data: TrainingData,
+    device: torch.device,
+    group: ProcessGroup,
+) -> RunState:
+    last = _last_checkpoint(config)
+    preset = assign(defaults, last.record.settings if last else {}, config.assignments)
+    if min(preset.batch, preset.rate, preset.ema_images) <= 0:
+        raise TrainingError("batch, rate and ema_images must each be above zero.")
+    first = Checkpoint.read(config.init) if config.init and not last else None
+    record = replace(_record(config, data, last, first), settings=asdict(preset))
 
-    record = Record(plan.preset, {}, geometry.VERSION, data.index.landmarker, Budget(), seed=0)
+    torch.manual_seed(data_seed(record))
+    recipe = preset.build(device, training=True)
+    if first:
+        fresh, unused = first.initialise(recipe)
+        if fresh:
+            print(f"{config.init} has nothing to fit {len(fresh)} tensors, such as {fresh[0]}.")
+        if unused:
+            print(f"{len(unused)} tensors of {config.init} are not used, such as {unused[0]}.")
+    average = Ema(recipe.generators, preset.ema_images)
+    if last:
+        last.resume(recipe, average.networks())
+        if (guide := last.record.guide_version) != record.guide_version:
+            print(
+                f"{config.run} had guide version {guide}, and goes on with {record.guide_version}."
+            )
+    for optimiser in recipe.optimisers.values():
+        group.share_gradients(optimiser)
+    if not group.is_first:
+        torch.manual_seed(data_seed(record, group.rank))
+    place = f"{group.size} x {device.type}" if group.size > 1 else device
+    print(
+        f"{'Resuming' if last else 'Starting'} {config.preset} at step {record.step} on {place}: "
+        f"{sum(data.faces.values())} faces, {preset}",
+        flush=True,
+    )
+    return RunState(preset, recipe, average, record)
+
+
+def _record(
+    config: RunConfig, data: TrainingData, last: Checkpoint | None, first: Checkpoint | None
+) -> Record:
+    """That of the run so far, or of the weights that it starts from, with this data added."""
+    crop, guide = geometry.CROP_VERSION, geometry.GUIDE_VERSION
+    record = Record(config.preset, {}, crop, guide, data.landmarker, TrainingBudget(), seed=0)
     if last:
         record = last.record
     elif first:
@@ -61,38 +113,19 @@ def start(plan: Plan, data: Prepared, device: torch.device, team: Team) -> Start
         record = replace(
             record, faces=first.record.faces, reach=first.record.reach, earlier_images=seen
         )
-    record = replace(
-        record,
-        settings=asdict(preset),
-        budget=record.budget if plan.budget == Budget() else plan.budget,
-        seed=record.seed if plan.seed is None else plan.seed,
-        faces={**record.faces, **data.faces_by_set()},
-        reach=np.maximum(record.reach, np.abs(data.angles).max(0)).tolist(),
-    )
-    if record.landmarker != data.index.landmarker:
+    if record.landmarker != data.landmarker:
         raise TrainingError(
-            f"{plan.run} was trained on {record.landmarker} landmarks and {plan.data} holds "
-            f"{data.index.landmarker}'s. Start a new run from it with --init."
+            f"{config.run} was trained on {record.landmarker} landmarks and {config.data} holds "
+            f"{data.landmarker}'s. Start a new run from it with --init."
         )
-
-    torch.manual_seed(data_seed(record))
-    recipe = preset.build(device, training=True)
-    if first and (fresh := first.initialise(recipe)):
-        print(f"{plan.init} has nothing to fit {len(fresh)} tensors, such as {fresh[0]}.")
-    average = Average(recipe.generators, preset.ema_images)
-    if last:
-        last.resume(recipe, average.networks())
-    for optimiser in recipe.optimisers.values():
-        team.share_gradients(optimiser)
-    if not team.is_first:
-        torch.manual_seed(data_seed(record, team.rank))
-    place = f"{team.size} x {device.type}" if team.size > 1 else device
-    print(
-        f"{'Resuming' if last else 'Starting'} {plan.preset} at step {record.step} on {place}: "
-        f"{len(data)} faces of {len(set(data.people))} people, {preset}",
-        flush=True,
+    return replace(
+        record,
+        guide_version=guide,
+        budget=record.budget if config.budget == TrainingBudget() else config.budget,
+        seed=record.seed if config.seed is None else config.seed,
+        faces={**record.faces, **data.faces},
+        reach=np.maximum(record.reach, data.reach).tolist(),
     )
-    return Start(preset, recipe, average, record)
 
 
 def data_seed(record: Record, rank: int = 0) -> int:
@@ -101,24 +134,21 @@ def data_seed(record: Record, rank: int = 0) -> int:
     return (record.seed * 1_000_003 + rank * 15_485_863 + seen) % 2**31
 
 
-def _last_checkpoint(plan: Plan) -> Checkpoint | None:
-    if not (plan.run / FULL).exists():
-        if (plan.run / COMPACT).exists():
+def _last_checkpoint(config: RunConfig) -> Checkpoint | None:
+    if not (config.run / FULL).exists():
+        if (config.run / COMPACT).exists():
             raise TrainingError(
-                f"{plan.run} holds weights but no {FULL} to resume from. "
-                f"Give another --out, and --init {plan.run}."
+                f"{config.run} holds weights but no {FULL} to resume from. "
+                f"Give another --out, and --init {config.run}."
             )
         return None
-    last = Checkpoint.read(plan.run)
-    if last.record.preset != plan.preset:
+    last = Checkpoint.read(config.run)
+    if last.record.preset != config.preset:
         raise TrainingError(
-            f"{plan.run} is a run of {last.record.preset}, not {plan.preset}. Give another --out."
+            f"{config.run} is a run of {last.record.preset}, not {config.preset}. "
+            "Give another --out."
         )
-    if last.record.geometry != geometry.VERSION:
-        raise TrainingError(
-            f"{plan.run} was trained with geometry version {last.record.geometry}, and this "
-            f"Faceturn has version {geometry.VERSION}. Give another --out, and --init {plan.run}."
-        )
+    last.record.require_geometry(config.run)
     return last
 
 

@@ -15,7 +15,7 @@ def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequ
     return nn.Sequential(layer, nn.LeakyReLU(SLOPE))
 
 
-def silent(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
+def zero_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Conv2d:
     """A convolution that starts at zero, so that its branch starts as no change."""
     layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
     for parameter in layer.parameters():
@@ -36,7 +36,7 @@ class StyledBlock(nn.Module):
         self.first = nn.Conv2d(channels, channels, 3, padding=1)
         self.norm = nn.InstanceNorm2d(channels)
         self.style = nn.Linear(code, 2 * channels)
-        self.second = silent(channels, channels, 3)
+        self.second = zero_conv(channels, channels, 3)
 
     def forward(self, x: Tensor, code: Tensor) -> Tensor:
         scale, shift = self.style(code)[..., None, None].chunk(2, dim=1)
@@ -50,7 +50,7 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.sizes = [keys, keys, channels // 2]
         self.project = nn.Conv2d(channels, sum(self.sizes), 1)
-        self.out = silent(channels // 2, channels)
+        self.out = zero_conv(channels // 2, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         query, key, value = self.project(x).flatten(2).split(self.sizes, dim=1)

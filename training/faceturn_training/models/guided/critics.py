@@ -9,7 +9,7 @@ from torch.nn.utils.parametrizations import spectral_norm
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CriticOutput:
     scores: list[Tensor]  # maps of N x 1, higher for real
     pose: Tensor | None  # N x classes, where the critic classifies poses
 
@@ -29,7 +29,7 @@ def _tower(widths: list[int], strides: list[int]) -> nn.Sequential:
     return tower
 
 
-class Critic(nn.Module):
+class GuidedCritic(nn.Module):
     """Judges a picture's pixels, and the frozen content network's maps of it if given."""
 
     def __init__(self, channels: int, features: tuple[int, ...] = (), poses: int = 0) -> None:
@@ -39,13 +39,13 @@ class Critic(nn.Module):
         self.heads = nn.ModuleList(nn.Conv2d(96, 1, 1) for _ in self.towers)
         self.classifier = nn.Linear(96 * 16, poses) if poses else None
 
-    def forward(self, pictures: Tensor, features: list[Tensor]) -> Verdict:
+    def forward(self, pictures: Tensor, features: list[Tensor]) -> CriticOutput:
         pixels = torch.cat([pictures * 4 - 2, high_pass(pictures) * 16], 1)
         inputs = [pixels.contiguous(memory_format=torch.channels_last), *features]
         maps = [tower(x) for tower, x in zip(self.towers, inputs, strict=True)]
         scores = [head(x).float() for head, x in zip(self.heads, maps, strict=True)]
         if self.classifier is None:
-            return Verdict(scores, None)
-        return Verdict(
+            return CriticOutput(scores, None)
+        return CriticOutput(
             scores, self.classifier(F.adaptive_avg_pool2d(maps[0], 4).flatten(1)).float()
         )

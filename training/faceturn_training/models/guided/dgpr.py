@@ -12,13 +12,13 @@ from faceturn.geometry.warp.guide import CANVAS
 from faceturn_training.data.samples import Sample, Sampler
 from faceturn_training.data.stream import Arrays, Batch, Mixture, half
 from faceturn_training.losses import terms
-from faceturn_training.models.guided.critics import Critic
-from faceturn_training.models.guided.generators import FaceGenerator, SketchGenerator
+from faceturn_training.models.guided.critics import GuidedCritic
+from faceturn_training.models.guided.generators import GuidedFaceGenerator, SketchGenerator
 from faceturn_training.models.guided.recipe import (
     JUDGED_WIDTHS,
     REPAIR,
     GuidedRecipe,
-    Settings,
+    GuidedSettings,
     example_guide,
 )
 from faceturn_training.trainer.recipe import Graph
@@ -28,7 +28,7 @@ SKETCH_ADVERSARIAL, SKETCH_SMOOTHING = 0.03, 0.01
 
 
 @dataclass(frozen=True)
-class DgprPreset(Settings):
+class DgprPreset(GuidedSettings):
     to_front: float = 0.88
     widest: float = 100.0
     pairs: float = 0.55
@@ -41,8 +41,11 @@ class DgprPreset(Settings):
 
     def build(self, device: torch.device, training: bool) -> "DgprRecipe":
         # G_t has the name of PFA-GAN's G, so that either system can start from the other's U-Net.
-        generators = {"sketch_generator": SketchGenerator(), "generator": FaceGenerator()}
-        critics = {"sketch": Critic(1, (), len(YAWS)), "face": Critic(3, JUDGED_WIDTHS, len(YAWS))}
+        generators = {"sketch_generator": SketchGenerator(), "generator": GuidedFaceGenerator()}
+        critics = {
+            "sketch": GuidedCritic(1, (), len(YAWS)),
+            "face": GuidedCritic(3, JUDGED_WIDTHS, len(YAWS)),
+        }
         return DgprRecipe(self, generators, critics, device, training)
 
 
@@ -72,11 +75,11 @@ class DgprRecipe(GuidedRecipe):
         if not self.settings.adversarial:
             return self.descend("generators", judged.losses | sketch_losses)
         with self.autocast():
-            verdict = self.critics["sketch"](made, [])
+            output = self.critics["sketch"](made, [])
         sketch_losses |= {
             "sketch_adversarial": SKETCH_ADVERSARIAL
-            * terms.adversarial(verdict.scores, judged.mask),
-            "pose": POSE_WEIGHT * _pose_loss([verdict.pose, judged.pose], batch["code"]),
+            * terms.adversarial(output.scores, judged.mask),
+            "pose": POSE_WEIGHT * _pose_loss([output.pose, judged.pose], batch["code"]),
         }
         losses = self.descend("generators", judged.losses | sketch_losses)
 

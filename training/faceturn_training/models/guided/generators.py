@@ -14,7 +14,7 @@ from faceturn_training.models.guided.blocks import (
     StyledBlock,
     Up,
     conv,
-    silent,
+    zero_conv,
 )
 from faceturn_training.models.guided.layers import enlarge, layer_shares
 from faceturn_training.models.guided.mean_texture import MeanTexture
@@ -28,7 +28,7 @@ def _mapping(code: int) -> nn.Sequential:
     )
 
 
-class Repairer(nn.Module):
+class RepairNet(nn.Module):
     """A U-Net from the guide's layers at 128 px to geometry.blend.Repair."""
 
     def __init__(self, code: int) -> None:
@@ -46,10 +46,10 @@ class Repairer(nn.Module):
         self.up16, self.up32 = Up(128, 112), Up(112, 80)
         self.up64, self.up128 = Up(80, 48), Up(48, 32)
         self.refine64 = conv(48, 48)
-        self.nudges = silent(48, 2 * LAYERS, 3)
-        self.fields = silent(32, LAYERS + 1 + 6)
-        self.paint = silent(32, 3 * 4)
-        self.usual_face = MeanTexture()
+        self.flow_residuals = zero_conv(48, 2 * LAYERS, 3)
+        self.fields = zero_conv(32, LAYERS + 1 + 6)
+        self.paint = zero_conv(32, 3 * 4)
+        self.mean_texture = MeanTexture()
 
     def forward(
         self,
@@ -57,17 +57,17 @@ class Repairer(nn.Module):
         maps: Tensor,
         code: Tensor,
         addition: Tensor | None = None,
-        sight: Tensor | None = None,
+        guide_mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """`addition` joins the warped picture. `sight`, N x 1 x 1 x 1, is 0 to blank the layers."""
+        """`addition` joins the warp. `guide_mask`, N x 1 x 1 x 1, is 0 to blank the layers."""
         surface, surround = maps[:, :SURFACE_CHANNELS], maps[:, SURFACE_CHANNELS:]
         shares = layer_shares(surface, surround)
         colours = layers.permute(0, 1, 4, 2, 3).float() * (2 / 255) - 1
-        if sight is not None:
-            colours = colours * sight[..., None]
+        if guide_mask is not None:
+            colours = colours * guide_mask[..., None]
         warped = (colours * shares[:, :, None]).sum(1)
         seen = warped if addition is None else warped + addition
-        usual = self.usual_face(warped, surface)
+        usual = self.mean_texture(warped, surface)
         hints = [
             usual,
             surface[:, FLOW] * 6,
@@ -91,7 +91,7 @@ class Repairer(nn.Module):
         x = self.up128(x64, x128)
 
         residuals = enlarge(
-            0.12 * torch.tanh(self.nudges(x64).float().contiguous() / 10), x.shape[-1]
+            0.12 * torch.tanh(self.flow_residuals(x64).float().contiguous() / 10), x.shape[-1]
         )
         blend_weights, gains = self.fields(x).float().contiguous().split([LAYERS + 1, 6], 1)
         # Paint that had no share would get no gradient, and so would never earn one.
@@ -104,12 +104,12 @@ class Repairer(nn.Module):
         return torch.cat([residuals, factors.exp()], 1), paint
 
 
-class Generator(nn.Module):
+class GuidedGenerator(nn.Module):
     """G(a, p, guide)."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.repairer = Repairer(IDENTITY_CODE + POSE_CODE)
+        self.repairer = RepairNet(IDENTITY_CODE + POSE_CODE)
 
     def forward(
         self,
@@ -117,9 +117,9 @@ class Generator(nn.Module):
         maps: Tensor,
         identity: Tensor,
         pose: Tensor,
-        sight: Tensor | None = None,
+        guide_mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        return self.repairer(layers, maps, torch.cat([identity, pose], 1), sight=sight)
+        return self.repairer(layers, maps, torch.cat([identity, pose], 1), guide_mask=guide_mask)
 
 
 class SketchGenerator(nn.Module):
@@ -132,7 +132,7 @@ class SketchGenerator(nn.Module):
         self.down32, self.down16 = conv(32, 48, stride=2), conv(48, 64, stride=2)
         self.blocks = nn.ModuleList(StyledBlock(64, STYLE) for _ in range(3))
         self.up32, self.up64 = Up(64, 48), Up(48, 32)
-        self.out = silent(32, 16, 3)
+        self.out = zero_conv(32, 16, 3)
 
     def forward(self, sketch: Tensor, code: Tensor) -> Tensor:
         style = self.mapping(code)
@@ -145,13 +145,13 @@ class SketchGenerator(nn.Module):
         return sketch + F.pixel_shuffle(change.float(), 4) / 2
 
 
-class FaceGenerator(nn.Module):
+class GuidedFaceGenerator(nn.Module):
     """G_t(x + beta m_f)."""
 
     def __init__(self) -> None:
         super().__init__()
         self.beta = nn.Parameter(torch.tensor(1.0))
-        self.repairer = Repairer(len(YAWS))
+        self.repairer = RepairNet(len(YAWS))
 
     def forward(
         self, layers: Tensor, maps: Tensor, sketch: Tensor, code: Tensor

@@ -1,4 +1,4 @@
-"""The usual face: what a generator's paint starts from where the source has little to give."""
+"""The mean texture: what a generator's paint starts from where the source has little to give."""
 
 import numpy as np
 import torch

@@ -14,13 +14,13 @@ from faceturn_training.data.samples import Sample, Sampler
 from faceturn_training.data.stream import Arrays, Batch, Mixture
 from faceturn_training.losses import terms
 from faceturn_training.models.guided.blocks import Encoder
-from faceturn_training.models.guided.critics import Critic
-from faceturn_training.models.guided.generators import IDENTITY_CODE, POSE_CODE, Generator
+from faceturn_training.models.guided.critics import GuidedCritic
+from faceturn_training.models.guided.generators import IDENTITY_CODE, POSE_CODE, GuidedGenerator
 from faceturn_training.models.guided.recipe import (
     JUDGED_WIDTHS,
     REPAIR,
     GuidedRecipe,
-    Settings,
+    GuidedSettings,
     example_guide,
 )
 from faceturn_training.trainer.recipe import Graph
@@ -31,14 +31,16 @@ REGULARISER = 1e-5  # the paper's 0.001 would erase encoders that the guide leav
 
 
 @dataclass(frozen=True)
-class PfaPreset(Settings):
+class PfaPreset(GuidedSettings):
     def build(self, device: torch.device, training: bool) -> "PfaRecipe":
         generators = {
             "identity_encoder": Encoder(IDENTITY_CODE),
             "pose_encoder": Encoder(POSE_CODE),
-            "generator": Generator(),
+            "generator": GuidedGenerator(),
         }
-        return PfaRecipe(self, generators, {"face": Critic(3, JUDGED_WIDTHS)}, device, training)
+        return PfaRecipe(
+            self, generators, {"face": GuidedCritic(3, JUDGED_WIDTHS)}, device, training
+        )
 
 
 class PfaRecipe(GuidedRecipe):
@@ -62,19 +64,21 @@ class PfaRecipe(GuidedRecipe):
         networks = self.generators
         # With its layers blanked, G must draw from the codes, which keeps them meaningful.
         chance = torch.rand(len(batch["small"]), 1, 1, 1, device=self.device)
-        sight = (chance > BLIND_SHARE).float()
+        guide_mask = (chance > BLIND_SHARE).float()
         with self.autocast():
             with torch.set_grad_enabled(path == TRANSFORMATION):
                 identity = networks["identity_encoder"](batch["small"]).float()
             with torch.set_grad_enabled(path == RECONSTRUCTION):
                 pose = networks["pose_encoder"](batch["drawing"]).float()
             if path == RECONSTRUCTION:
-                identity = torch.lerp(torch.rand_like(identity) * 2 - 1, identity, sight[..., 0, 0])
-                batch["valid"] = batch["valid"] * sight
+                identity = torch.lerp(
+                    torch.rand_like(identity) * 2 - 1, identity, guide_mask[..., 0, 0]
+                )
+                batch["valid"] = batch["valid"] * guide_mask
             maps = batch["maps"].float()
-            fields, paint = networks["generator"](batch["layers"], maps, identity, pose, sight)
+            fields, paint = networks["generator"](batch["layers"], maps, identity, pose, guide_mask)
 
-        judged = self.compute_losses(batch, fields, paint, sight)
+        judged = self.compute_losses(batch, fields, paint, guide_mask)
         learner = networks["pose_encoder" if path == RECONSTRUCTION else "identity_encoder"]
         norm = REGULARISER * terms.parameter_norm(learner.parameters())
         own = {"regulariser": norm, "codes": _code_loss(identity, pose, batch["aim"])}

@@ -25,7 +25,7 @@ from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
 from faceturn_training.losses.regions import Regions
 from faceturn_training.models.guided.blocks import from_bytes
-from faceturn_training.models.guided.critics import Critic, Verdict, high_pass
+from faceturn_training.models.guided.critics import CriticOutput, GuidedCritic, high_pass
 from faceturn_training.models.guided.layers import blend, enlarge
 from faceturn_training.trainer.muon import KernelMuon
 from faceturn_training.trainer.recipe import Recipe
@@ -38,7 +38,7 @@ Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass(frozen=True)
-class Settings:
+class GuidedSettings:
     """What `--set` can change. docs/training.md says what each value does."""
 
     batch: int = 6
@@ -82,9 +82,9 @@ class LossTerms:
 class GuidedRecipe(Recipe):
     def __init__(
         self,
-        settings: Settings,
+        settings: GuidedSettings,
         generators: dict[str, nn.Module],
-        critics: dict[str, Critic],
+        critics: dict[str, GuidedCritic],
         device: torch.device,
         training: bool,
     ) -> None:
@@ -141,19 +141,19 @@ class GuidedRecipe(Recipe):
         return torch.autocast(self.device.type, torch.bfloat16, enabled)
 
     def compute_losses(
-        self, batch: Batch, fields: Tensor, paint: Tensor, sight: Tensor
+        self, batch: Batch, fields: Tensor, paint: Tensor, guide_mask: Tensor
     ) -> LossTerms:
-        """`sight`, N x 1 x 1 x 1, is 0 where the generator drew blind: only its paint counts."""
+        """`guide_mask`, N x 1 x 1 x 1, is 0 where the layers were blank: only paint counts."""
         weights, guide, maps = self.settings, _guide(batch), batch["maps"].float()
         real, warp, zoom = from_bytes(batch["real"]), from_bytes(batch["warp"]), 1.0
         if weights.coarse:
             source, real, warp, paint = (F.avg_pool2d(x, 2) for x in (guide[0], real, warp, paint))
             guide, zoom = (source, maps, guide[2]), 0.5
         blended = blend(*guide, fields, paint)
-        made = torch.lerp(paint, blended.picture, sight)
+        made = torch.lerp(paint, blended.picture, guide_mask)
         with torch.no_grad():
             valid = batch["valid"].float()
-            where = Regions.of(maps, valid, sight)
+            where = Regions.of(maps, valid, guide_mask)
             supervised = where.judged * valid
             known = torch.lerp(warp, real, enlarge(valid, real.shape[-1]))
             # The same small shift for both keeps the recogniser from being gamed pixel by pixel.
@@ -171,12 +171,12 @@ class GuidedRecipe(Recipe):
                 real_identity, real_parts = self._recogniser(real_chips)
             made_maps = self._features(guarded)
             made_identity, made_parts = self._recogniser(made_chips)
-            verdict = Verdict([torch.zeros_like(sight)], None)
+            output = CriticOutput([torch.zeros_like(guide_mask)], None)
             if weights.adversarial:
-                verdict = self.critics["face"](guarded, made_maps[JUDGED_MAPS])
+                output = self.critics["face"](guarded, made_maps[JUDGED_MAPS])
 
-        likeness = sight.flatten() * (0.5 + 0.5 * has_truth)
-        chip_mask = (has_truth * sight.flatten())[:, None, None, None]
+        likeness = guide_mask.flatten() * (0.5 + 0.5 * has_truth)
+        chip_mask = (has_truth * guide_mask.flatten())[:, None, None, None]
         fine = high_pass(made)
         losses = {
             "content": weights.content * terms.content(made_maps, real_maps, supervised),
@@ -186,7 +186,7 @@ class GuidedRecipe(Recipe):
             "pixel": weights.pixel * terms.multi_scale_pixel(made, real, supervised),
             "paint": weights.paint * terms.masked_mean((paint - known).abs(), where.paintable),
             "identity": weights.identity * terms.identity(made_identity, real_identity, likeness),
-            "adversarial": weights.adversarial * terms.adversarial(verdict.scores, where.judged),
+            "adversarial": weights.adversarial * terms.adversarial(output.scores, where.judged),
             "detail": weights.detail
             * terms.masked_mean((fine - high_pass(warp)).abs(), where.shown),
             "contrast": weights.contrast
@@ -199,7 +199,7 @@ class GuidedRecipe(Recipe):
         pairs = zip(real_maps[JUDGED_MAPS], made_maps[JUDGED_MAPS], strict=True)
         features = [torch.cat([a, b.detach()]) for a, b in pairs]
         return LossTerms(
-            losses, verdict.pose, torch.cat([real, made.detach()]), features, where.judged
+            losses, output.pose, torch.cat([real, made.detach()]), features, where.judged
         )
 
     def critic_loss(
@@ -207,10 +207,10 @@ class GuidedRecipe(Recipe):
     ) -> tuple[Tensor, Tensor | None]:
         """From real pictures followed by as many made ones; also the real ones' poses as read."""
         with self.autocast():
-            verdict = self.critics[name](pictures, features)
+            output = self.critics[name](pictures, features)
         count = len(mask)
-        real, made = [s[:count] for s in verdict.scores], [s[count:] for s in verdict.scores]
-        poses = None if verdict.pose is None else verdict.pose[:count]
+        real, made = [s[:count] for s in output.scores], [s[count:] for s in output.scores]
+        poses = None if output.pose is None else output.pose[:count]
         return terms.critic_hinge(real, made, mask), poses
 
     def descend(self, name: str, losses: dict[str, Tensor]) -> dict[str, Tensor]:

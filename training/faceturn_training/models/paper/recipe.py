@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from faceturn.arrays import Pixels
 from faceturn.models.paper import to_pixels
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.data.stream import Batch, Mixture, stream
+from faceturn_training.data.stream import Batch, stream
 from faceturn_training.errors import TrainingError
 from faceturn_training.models.guided.blocks import from_bytes
 from faceturn_training.models.paper.pairs import Pairs
@@ -77,8 +77,7 @@ class PaperRecipe(Recipe):
         """The rows of a preview."""
 
     def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
-        mixtures = cast(list[Mixture], self.mixtures(data))  # The stream only calls `batch`.
-        return stream(mixtures, self._settings.batch, 1, seed, workers, self.device)
+        return stream(self.mixtures(data), self._settings.batch, 1, seed, workers, self.device)
 
     def preview(self, generators: nn.ModuleDict, data: Prepared) -> Pixels:
         drawn = self.mixtures(data)[-1].batch(np.random.default_rng(0), PREVIEW_COLUMNS)
@@ -87,7 +86,8 @@ class PaperRecipe(Recipe):
 
     def manifest(self) -> dict[str, Any]:
         size = self._settings.size
-        return {"guided": False, "size": size, "options": {"output": ["crop"], "size": [size]}}
+        options = {"output": ["crop"], "size": [size]}
+        return {"guided": False, "guide_version": None, "size": size, "options": options}
 
     def autocast(self) -> torch.autocast:
         precision, kind = self._settings.precision, self.device.type

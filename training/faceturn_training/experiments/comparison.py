@@ -6,20 +6,19 @@ from pathlib import Path
 
 from faceturn.runtime.bundle import MANIFEST
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.evaluate.judge import Judge
+from faceturn_training.evaluate.evaluator import Evaluator
 from faceturn_training.evaluate.recognisers import Embedder
-from faceturn_training.evaluate.report import Row, summarise
-from faceturn_training.evaluate.run import Bench, write_sheets
+from faceturn_training.evaluate.report import ReportRow, summarise
+from faceturn_training.evaluate.run import TrialRunner, write_sheets
 from faceturn_training.evaluate.trials import Task
 from faceturn_training.experiments.study import claim
-from faceturn_training.trainer import loop
+from faceturn_training.models.presets import choose, train_preset
 from faceturn_training.trainer.checkpoint import Record
-from faceturn_training.trainer.overrides import choose
-from faceturn_training.trainer.start import Plan
+from faceturn_training.trainer.start import RunConfig
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     held_out: Path
     out: Path
     seeds: int
@@ -30,10 +29,10 @@ class Contest:
 
 
 @dataclass(frozen=True)
-class Standings:
+class ComparisonResults:
     records: Mapping[str, Record]
     """By model. A variant's model is named `VARIANT.SEED`."""
-    rows: Sequence[Row]
+    rows: Sequence[ReportRow]
     gallery: int
 
     def figures(self, variant: str, task: Task, name: str, group: str = "all") -> list[float]:
@@ -50,31 +49,34 @@ class Standings:
         return {"runs": runs, "gallery": self.gallery, "rows": [*map(asdict, self.rows)]}
 
 
-def hold(contest: Contest, variants: Mapping[str, Plan], *, refits: bool) -> Standings:
-    """`refits` is as for `Judge`. A plan's own `run` and `seed` are replaced."""
-    held_out, out = Prepared.open(contest.held_out), contest.out
+def compare(
+    comparison: Comparison, variants: Mapping[str, RunConfig], *, refits: bool
+) -> ComparisonResults:
+    """`refits` is as for `Evaluator`. A config's own `run` and `seed` are replaced."""
+    held_out, out = Prepared.open(comparison.held_out), comparison.out
+    # A study goes on only if these read as they did when it was begun.
     options = {
         name: [
-            Prepared.open(plan.data).faces_by_set(),
-            plan.budget,
-            plan.clock.__name__,
-            choose(plan.preset, {}, plan.assignments),
+            Prepared.open(config.data).faces_by_set(),
+            f"Budget(steps={config.budget.steps}, minutes={config.budget.minutes})",
+            config.clock.__name__,
+            choose(config.preset, {}, config.assignments),
         ]
-        for name, plan in variants.items()
+        for name, config in variants.items()
     }
-    bench = Bench(held_out, contest.trials, seed=0, workers=1)
+    runner = TrialRunner(held_out, comparison.trials, seed=0, workers=1)
     claim(out, options)
     records = {}
-    for seed in range(contest.seeds):
-        for variant, plan in variants.items():
+    for seed in range(comparison.seeds):
+        for variant, config in variants.items():
             name = f"{variant}.{seed}"
             run, bundle = out / "runs" / name, out / "models" / name
-            records[name] = loop.train(replace(plan, run=run, seed=seed))
+            records[name] = train_preset(replace(config, run=run, seed=seed))
             if records[name].spent < 1:
                 raise KeyboardInterrupt
             if not (bundle / MANIFEST).exists():
-                contest.export(run, bundle)
-    judge = Judge(held_out, bench.trials, bench.finder, contest.recogniser, refits)
-    results = bench.results(judge, bench.entrants(out / "models", list(records)))
+                comparison.export(run, bundle)
+    evaluator = Evaluator(held_out, runner.trials, runner.finder, comparison.recogniser, refits)
+    results = runner.results(evaluator, runner.methods(out / "models", list(records)))
     write_sheets(held_out, results, out)
-    return Standings(records, summarise(results), len(bench.trials.gallery))
+    return ComparisonResults(records, summarise(results), len(runner.trials.gallery))

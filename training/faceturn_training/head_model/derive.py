@@ -1,11 +1,6 @@
-"""Derives the service's head model from ICT-FaceKit's head and the meshes of real faces.
+"""Derives the service's head model from ICT-FaceKit's head and the meshes of real faces."""
 
-python -m faceturn_training.head_model ICT_HEAD.npz PREPARED
-"""
-
-import sys
-from collections import defaultdict
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import astuple
 from pathlib import Path
 
 import cv2
@@ -16,12 +11,11 @@ from scipy.spatial import ConvexHull, KDTree
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.head.fit import Head, fit_head, similarity
+from faceturn.geometry.head.fit import Head, similarity
 from faceturn.geometry.head.model import FLIP, VIEW_YAWS, HeadModel, head_model, view_weights
 from faceturn.geometry.head.parts import EYES, INNER_LIPS, LANDMARKS, MESH_POINTS, OPENINGS
 from faceturn.geometry.ramp import ramp
-from faceturn_training.data.prepared import Prepared
-from faceturn_weights import HEAD
+from faceturn_training.head_model.meshes import FaceMeshes
 
 SKIN_VERTICES = 11248  # ICT's face, head and neck; the rest are inside the head
 ICT_AXES = np.array([1, -1, -1])
@@ -33,37 +27,9 @@ IDENTITY_MODES, EXPRESSION_MODES, VIEW_MODES = 40, 24, 10
 NOISE_FACTOR = 3.0
 
 
-@dataclass(frozen=True)
-class Examples:
-    """Meshes of 478 x 3 points, each in its own picture's pixels."""
-
-    neutral: Floats  # people x mesh: frontal and without expression
-    expressions: Floats  # pairs x 2 x mesh: a frontal face at rest, and with an expression
-    views: Floats  # pairs x 2 x mesh: a frontal face, and the same face turned
-
-    @classmethod
-    def of(cls, data: Prepared) -> "Examples":
-        """From sitters photographed with several expressions, and from talking clips."""
-        sittings: dict[str, dict[tuple[float, str], Floats]] = defaultdict(dict)
-        clips = defaultdict(list)
-        for row, (yaw, pitch) in enumerate(data.nominal):
-            clip, _, frame = data.names[row].partition("#")
-            if frame:
-                clips[clip].append(data[row].points)
-            elif pitch == 0:
-                sittings[data.people[row]][yaw, data.expressions[row]] = data[row].points
-        full = [s for s in sittings.values() if {(0, "neutral"), (0, "smiling")} <= s.keys()]
-        smiles = [(s[0, "neutral"], s[0, "smiling"]) for s in full]
-        rests = {clip: min(frames, key=_effort) for clip, frames in clips.items()}
-        speech = [(rests[clip], frame) for clip, frames in clips.items() for frame in frames]
-        views = [(s[0, look], mesh) for s in full for (yaw, look), mesh in s.items() if yaw]
-        # Frames of a clip are much alike, so a smile counts for three of them.
-        return cls(np.array(smiles)[:, 0], np.array(smiles * 3 + speech), np.array(views))
-
-
-def derive(ict_file: Path, examples: Examples) -> HeadModel:
+def derive(ict_file: Path, examples: FaceMeshes) -> HeadModel:
     """The model, as yet without view offsets."""
-    examples = Examples(*(meshes[..., :MESH_POINTS, :] for meshes in astuple(examples)))
+    examples = FaceMeshes(*(meshes[..., :MESH_POINTS, :] for meshes in astuple(examples)))
     ict = np.load(ict_file)
     skin = (ict["neutral"][:SKIN_VERTICES] - ICT_JOINT) * ICT_AXES
     ict_identity, ict_expression = (
@@ -139,30 +105,6 @@ def view_offsets(views: list[tuple[Head, Head]]) -> Floats:
     # Part of an offset is the mesh's doing, not the view's; half of it keeps likeness best.
     damped = 2 * weights.T @ weights + 10 * np.eye(len(VIEW_YAWS))
     return np.tensordot(np.linalg.solve(damped, weights.T), np.array(rightward), 1)
-
-
-def main(ict_file: str, prepared: str) -> None:
-    examples = Examples.of(Prepared.open(prepared))
-    model = derive(Path(ict_file), examples)
-    # The offsets are what is left after a fit, and a fit reads the saved model.
-    save(model, HEAD)
-    views = [(fit_head(front), fit_head(turned)) for front, turned in examples.views]
-    save(replace(model, view_offsets=view_offsets(views)), HEAD)
-
-
-def save(model: HeadModel, path: Path) -> None:
-    def compact(name: str, array: Floats) -> Floats:
-        if array.dtype.kind != "f":
-            return array.astype(np.int32)
-        return array.astype(np.float32 if name == "mean" else np.float16)
-
-    arrays = {name: compact(name, array) for name, array in asdict(model).items()}
-    np.savez_compressed(path, allow_pickle=False, **arrays)
-
-
-def _effort(mesh: Floats) -> float:
-    """Least where the mouth is shut and the eyes are open."""
-    return float(np.diff(mesh[INNER_LIPS[:, 5], 1])[0] - np.diff(mesh[EYES[0, :, 4], 1])[0])
 
 
 def _laid(
@@ -279,7 +221,3 @@ def _spread(vertices: Floats, triangles: Indices) -> Floats:
     links = np.maximum(links, links.T)[MESH_POINTS:]
     stiffness = np.diag(links.sum(1) * 1.05) - links[:, MESH_POINTS:]
     return np.linalg.solve(stiffness, links[:, :MESH_POINTS])
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -7,7 +7,7 @@ import weakref
 Key = tuple[str, str]
 
 
-class Ledger:
+class PictureSet:
     def __init__(self) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)
         self._database.execute("CREATE TABLE pictures (key TEXT PRIMARY KEY, note BLOB)")

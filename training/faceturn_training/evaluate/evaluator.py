@@ -14,7 +14,7 @@ from faceturn.geometry.head.fit import fit_head
 from faceturn.geometry.head.retarget import Target, frontal, retarget
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.evaluate import measures
-from faceturn_training.evaluate.measures import Fitted
+from faceturn_training.evaluate.measures import FittedPicture
 from faceturn_training.evaluate.recognisers import Embedder
 from faceturn_training.evaluate.trials import Task, Trial, Trials
 
@@ -22,31 +22,31 @@ STRANGERS_SAMPLED = 300
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Method:
     name: str
     tasks: frozenset[Task]
-    draw: Callable[[Fitted, Target], Fitted]
+    draw: Callable[[FittedPicture, Target], FittedPicture]
     """The result and the head that it should show, or `PoseOutOfRange` as from the service."""
 
 
 @dataclass(frozen=True)
-class Result:
+class TrialResult:
     trial: Trial
-    entrant: str
+    method: str
     lightness: float
     figures: Mapping[str, float]
     """Without an answer, only `answered` and `rank1`."""
     jpeg: bytes | None
 
 
-class Judge:
+class Evaluator:
     """With `refits` it looks for the face in each result; without, it takes the target's word."""
 
     def __init__(
         self, data: Prepared, trials: Trials, finder: FaceFinder, embed: Embedder, refits: bool
     ) -> None:
         self._data, self._finder, self._embed, self._refits = data, finder, embed, refits
-        self._embedding = cache(lambda row: embed(Fitted.of(data[row])))
+        self._embedding = cache(lambda row: embed(FittedPicture.of(data[row])))
         self._gallery_rows = trials.gallery
         self._gallery = np.array([self._embedding(row) for row in trials.gallery])
         one_each = {data.people[trial.source]: trial.source for trial in trials.trials}
@@ -55,31 +55,31 @@ class Judge:
         self.strangers = float(cosines.mean()) if cosines.size else 0.0
         """The mean cosine between different people, which is far from 0 for some recognisers."""
 
-    def run(self, trial: Trial, entrants: list[Entrant]) -> Iterator[Result]:
+    def run(self, trial: Trial, methods: list[Method]) -> Iterator[TrialResult]:
         portrait = self._data[trial.source]
-        source, other = Fitted.of(portrait), Fitted.of(self._data[trial.other])
+        source, other = FittedPicture.of(portrait), FittedPicture.of(self._data[trial.other])
         is_frontal = trial.task is Task.FRONTAL
         target = frontal(source.head) if is_frontal else retarget(source.head, other.head)
         lightness = measures.lightness(portrait)
-        for entrant in (each for each in entrants if trial.task in each.tasks):
+        for method in (each for each in methods if trial.task in each.tasks):
             figures = {"answered": 0.0} | ({"rank1": 0.0} if is_frontal else {})
             try:
-                meant = entrant.draw(source, target)
+                meant = method.draw(source, target)
             except PoseOutOfRange:
-                yield Result(trial, entrant.name, lightness, figures, None)
+                yield TrialResult(trial, method.name, lightness, figures, None)
                 continue
             if drawn := self._fit(meant.pixels) if self._refits else meant:
                 figures = self._measure(trial, drawn, other, target)
             jpeg = cv2.imencode(".jpg", cv2.cvtColor(meant.pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
-            yield Result(trial, entrant.name, lightness, figures, jpeg)
+            yield TrialResult(trial, method.name, lightness, figures, jpeg)
 
-    def _fit(self, pixels: Pixels) -> Fitted | None:
+    def _fit(self, pixels: Pixels) -> FittedPicture | None:
         detections = self._finder.detect(pixels, limit=1)
         mesh = self._finder.mesh(pixels, detections[0]) if detections else None
-        return Fitted(pixels, fit_head(mesh.points)) if mesh else None
+        return FittedPicture(pixels, fit_head(mesh.points)) if mesh else None
 
     def _measure(
-        self, trial: Trial, drawn: Fitted, other: Fitted, target: Target
+        self, trial: Trial, drawn: FittedPicture, other: FittedPicture, target: Target
     ) -> dict[str, float]:
         embedding = self._embed(drawn)
         figures = {

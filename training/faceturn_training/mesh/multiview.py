@@ -1,4 +1,4 @@
-"""One 3D face that explains every view of a sitting: a person, with one expression.
+"""One 3D face that explains every view of one person with one expression.
 
 The frontal view gives the face's width and height. Depth comes from where the stock mesh puts the
 visible features in turned views, and from the outline of each true profile.
@@ -19,40 +19,17 @@ from faceturn.geometry.head.parts import IRIS_CENTRES, MESH_POINTS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
 from faceturn_training.mesh.shape import facing, off_axis, shape_modes, with_irises
-from faceturn_training.mesh.views import VIEW_SIZE, View
+from faceturn_training.mesh.views import VIEW_SIZE, MeshView
 
 # From the forehead to under the chin, without the insides of the lips.
-MIDLINE = [
-    10,
-    151,
-    9,
-    8,
-    168,
-    6,
-    197,
-    195,
-    5,
-    4,
-    1,
-    19,
-    2,
-    164,
-    0,
-    11,
-    16,
-    17,
-    18,
-    200,
-    199,
-    175,
-    152,
-]
+_NOSE_LINE = [10, 151, 9, 8, 168, 6, 197, 195, 5, 4, 1, 19, 2]
+MIDLINE = [*_NOSE_LINE, 164, 0, 11, 16, 17, 18, 200, 199, 175, 152]
 PROFILE_YAW = 88.0
 # In centimetres. The stock mesh's points stray together, so each counts for little.
 STOCK_NOISE, OUTLINE_NOISE, DETECTOR_NOISE = 0.5, 0.06, 0.3
 
 
-def fit_sitting(views: Sequence[View], outlines: dict[int, Floats]) -> Floats:
+def fit_views(views: Sequence[MeshView], outlines: dict[int, Floats]) -> Floats:
     """Views x 478 x 3 points. A view needs a stock mesh, or a distance map in `outlines`."""
     fit = _Fit(views, outlines)
     optimiser = torch.optim.LBFGS(fit.parameters(), max_iter=120, line_search_fn="strong_wolfe")
@@ -73,7 +50,7 @@ def fit_sitting(views: Sequence[View], outlines: dict[int, Floats]) -> Floats:
 class _Fit(torch.nn.Module):
     """Every parameter is an offset from the first guess, in units of its own prior."""
 
-    def __init__(self, views: Sequence[View], outlines: dict[int, Floats]) -> None:
+    def __init__(self, views: Sequence[MeshView], outlines: dict[int, Floats]) -> None:
         super().__init__()
         read = {
             i: v.stock for i, v in enumerate(views) if v.stock is not None and i not in outlines
@@ -154,7 +131,7 @@ def _tensor(values: object) -> Tensor:
     return torch.from_numpy(np.array(values, np.float32))
 
 
-def _yaw(view: View) -> float:
+def _yaw(view: MeshView) -> float:
     return float(np.copysign(PROFILE_YAW, view.yaw or 0))
 
 
@@ -163,7 +140,7 @@ def _in_head_frame(points: Floats) -> Floats:
     return (points - shift) @ rotation / scale
 
 
-def _profile_start(face: Floats, view: View) -> tuple[float, Floats, Floats]:
+def _profile_start(face: Floats, view: MeshView) -> tuple[float, Floats, Floats]:
     """A profile, laid on the detector's nearer eye, nose and mouth, and its nearer ear."""
     eye = int(_yaw(view) < 0)
     turned = face[[IRIS_CENTRES[eye], 4, 13, [234, 454][eye]]] @ Pose(_yaw(view)).matrix().T
@@ -185,7 +162,7 @@ def _ridges() -> Tensor:
 def _with_stock_detail(fitted: Floats, stock: Floats) -> Floats:
     """The stock mesh places what it can see better than a fit does, and all of a frontal face."""
     hidden = 0.6 * ramp(off_axis(stock), 60, 40)
-    trust = np.maximum(ramp(facing(fitted), -0.1, 0.5), hidden)[:, None] * [1, 1, 0]
-    trust = np.maximum(trust, ramp(off_axis(stock), 30, 12))
+    weight = np.maximum(ramp(facing(fitted), -0.1, 0.5), hidden)[:, None] * [1, 1, 0]
+    weight = np.maximum(weight, ramp(off_axis(stock), 30, 12))
     level = stock + (fitted - stock).mean(0) * [0, 0, 1]
-    return fitted + trust * (level - fitted)
+    return fitted + weight * (level - fitted)

@@ -18,7 +18,13 @@ def test_two_processes_train_one_model(prepared, loss_weights, tmp_path, preset,
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     command += ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    command += [Path(__file__).with_name("team_member.py"), tmp_path, "train", preset, *values]
+    command += [
+        Path(__file__).with_name("distributed_process.py"),
+        tmp_path,
+        "train",
+        preset,
+        *values,
+    ]
     command += ["--data", prepared, "--out", tmp_path / "run", "--device=cpu", "--workers=0"]
     command += ["--steps=3", "--batch=2"]
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}

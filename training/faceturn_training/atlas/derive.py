@@ -1,9 +1,4 @@
-"""Derives the atlas of the usual face: how each place on a head differs from its broad colours.
-
-python -m faceturn_training.atlas PREPARED
-"""
-
-import sys
+"""How each place on a head differs, on average, from its broad colours."""
 
 import cv2
 import numpy as np
@@ -17,7 +12,6 @@ from faceturn.geometry.warp.surface import COVER, FACING, PLACE
 from faceturn_training.data.prepared import Portrait, Prepared
 from faceturn_training.models.guided.layers import enlarge
 from faceturn_training.models.guided.mean_texture import broad_colours
-from faceturn_weights import ATLAS
 
 SIZE, FACES = 128, 1200
 
@@ -46,7 +40,3 @@ def _sums(portrait: Portrait) -> Floats:
         np.bincount((y * SIZE + x).ravel(), (each * weight).ravel(), SIZE**2) for each in both
     ]
     return np.reshape(totals, (-1, SIZE, SIZE))
-
-
-if __name__ == "__main__":
-    np.save(ATLAS, derive(Prepared.open(sys.argv[1])).astype(np.float16))

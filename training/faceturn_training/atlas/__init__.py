@@ -1,0 +1,1 @@
+"""Builds the atlas of the mean texture."""

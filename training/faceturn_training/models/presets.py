@@ -1,0 +1,40 @@
+"""What `faceturn train` can train, by name."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from faceturn_training.data.prepared import Prepared
+from faceturn_training.errors import TrainingError
+from faceturn_training.models.guided.dgpr import DgprPreset
+from faceturn_training.models.guided.pfa import PfaPreset
+from faceturn_training.models.paper.dgpr import DgprPaper
+from faceturn_training.models.paper.pfa import PfaPaper
+from faceturn_training.trainer import loop
+from faceturn_training.trainer.checkpoint import Record
+from faceturn_training.trainer.overrides import assign
+from faceturn_training.trainer.recipe import Preset
+from faceturn_training.trainer.start import RunConfig, TrainingData
+
+PRESETS: dict[str, Preset] = {
+    "pfa": PfaPreset(),
+    "dgpr": DgprPreset(),
+    "pfa-paper": PfaPaper(),
+    "dgpr-paper": DgprPaper(),
+}
+
+
+def choose(name: str, stored: Mapping[str, Any], assignments: Iterable[str] = ()) -> Preset:
+    """The named preset, with a checkpoint's values and then each `name=value` applied."""
+    if name not in PRESETS:
+        raise TrainingError(f"There is no preset {name!r}. Choose from {', '.join(PRESETS)}.")
+    return assign(PRESETS[name], stored, assignments)
+
+
+def train_preset(config: RunConfig) -> Record:
+    data = Prepared.open(config.data)
+    data.require_crop()
+    reach = np.abs(data.angles).max(0).tolist()
+    described = TrainingData(data, data.faces_by_set(), data.index.landmarker, reach)
+    return loop.train(config, choose(config.preset, {}), described)
