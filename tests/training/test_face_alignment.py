@@ -10,12 +10,12 @@ from PIL import Image
 
 from faceturn import Engine, EngineSettings
 from faceturn.errors import NoFace, SetupError
-from faceturn.faces import fan
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.lifting import lift
 from faceturn.geometry.head.fit import fit_head
 from faceturn.geometry.head.parts import LANDMARKS
 from faceturn.geometry.head.pose import Pose
+from faceturn.geometry.window import Window
 from faceturn.runtime.network import Runtime
 from faceturn_training.data.prepared import Prepared
 
@@ -68,16 +68,21 @@ def test_the_librarys_points_become_prepared_faces(
     pixels, finder = np.asarray(Image.open(photo)), FaceFinder(Runtime())
     detection = finder.detect(pixels, 1)[0]
     points = finder.mesh(pixels, detection).points[LANDMARKS]
-    points = detection.window(fan._MARGIN).to_cut(points, fan._CUT)
-    crop, answers = library.api.crop, {}
+    cut, crop, answers = Window.cut, library.api.crop, {}
+
+    def watched_cut(window, pixels, size, *border):
+        answers["points"] = window.to_cut(points, size)
+        return cut(window, pixels, size, *border)
 
     def watched_crop(image, centre, scale):
+        points = answers["points"]
         flat = torch.tensor(points[None, :, :2])
         maps = library.utils.create_target_heatmap(flat, [centre], [scale])
         answers["maps"] = [library.utils.flip(maps, is_label=True), maps]
         answers["depth"] = torch.tensor(-points[None, :, 2]) * 256 / (200 * float(scale))
         return crop(image, centre, scale)
 
+    monkeypatch.setattr(Window, "cut", watched_cut)
     monkeypatch.setattr(library.api, "crop", watched_crop)
     monkeypatch.setattr(library.api.FAN, "forward", lambda *_: answers["maps"].pop())
     monkeypatch.setattr(library.api.ResNetDepth, "forward", lambda *_: answers["depth"])

@@ -11,18 +11,16 @@ import numpy as np
 from rich.progress import track
 
 from faceturn import geometry
-from faceturn.arrays import Pixels
 from faceturn.choices import DeviceChoice, Landmarker
-from faceturn.errors import RequestError
+from faceturn.errors import NoFace, RequestError
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.crop import head_crop
-from faceturn.geometry.head.fit import fit_head
+from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head.pose import Pose
-from faceturn.imaging.photo import Photo
+from faceturn.pipeline.fit import head_of
+from faceturn.pipeline.locate import LocatedFace, locate, locate_all
 from faceturn.runtime.device import choose_device
 from faceturn.runtime.network import Runtime
 from faceturn.scheduling.bounded import bounded_map
-from faceturn.settings import EngineSettings
 from faceturn_training.data.picture_set import PictureSet
 from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Labels, Portrait
 from faceturn_training.data.shards import ShardWriter
@@ -105,17 +103,18 @@ def _distinct(sources: Iterable[PictureSource]) -> Iterator[PictureSource]:
 def _portrait(source: PictureSource, finder: FaceFinder) -> Portrait:
     if not source.person:
         raise _Skipped("the name does not fit the layout")
-    pixels = _decode(source)
-    detections = finder.detect(pixels, limit=1)
-    if not detections:
-        raise _Skipped("no face")
-    mesh = finder.mesh(pixels, detections[0])
-    if mesh is None:
-        raise _Skipped("the mesh does not fit the face")
-    head = fit_head(mesh.points)
-    crop = head_crop(head)
-    if crop.side < SMALLEST_CROP:
-        raise _Skipped(f"the head's crop is under {SMALLEST_CROP} px")
+    try:
+        face = _locate(source, finder)
+        head = head_of(face)
+        if (crop := head_crop(head)).side < SMALLEST_CROP:
+            raise _Skipped(f"the head's crop is under {SMALLEST_CROP} px")
+        patch = face.surroundings(crop, SIZE)
+    except RequestError as error:
+        raise _Skipped(error.code.replace("_", " ")) from error
+    except OSError as error:
+        raise _Skipped("the file cannot be opened") from error
+    pixels, points = patch.pixels, patch.from_photo(face.points)
+    crop = head_crop(Crop(patch.x0, patch.y0, patch.reduction).local_head(head, 1))
 
     cut = crop.cut(pixels, SIZE)
     corners = crop.to_local(np.reshape(crop.inside(pixels), (2, 2)), SIZE)
@@ -123,7 +122,7 @@ def _portrait(source: PictureSource, finder: FaceFinder) -> Portrait:
     return Portrait(
         cut,
         finder.matte(cut),
-        crop.to_local(mesh.points, SIZE),
+        crop.to_local(points, SIZE),
         head.pose,
         (x0, y0, x1, y1),
         source.person,
@@ -141,14 +140,11 @@ def _signed(labels: Labels, pose: Pose) -> Labels:
     return Labels(yaw, pitch, labels.expression)
 
 
-def _decode(source: PictureSource) -> Pixels:
-    if source.frame is not None:
-        return source.frame
-    limits = EngineSettings()
+def _locate(source: PictureSource, finder: FaceFinder) -> LocatedFace:
+    photo = source.read()
     try:
-        photo = Photo(source.path, "it", max_bytes=limits.max_bytes, max_pixels=limits.max_pixels)
-        return photo.overview(1).pixels
-    except RequestError as error:
-        raise _Skipped(error.code.replace("_", " ")) from error
-    except OSError as error:
-        raise _Skipped("the file cannot be opened") from error
+        return locate(finder, photo)
+    except NoFace:
+        if next(locate_all(finder, photo), None):
+            raise _Skipped("the mesh does not fit the face") from None
+        raise

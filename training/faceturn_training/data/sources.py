@@ -4,12 +4,16 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from faceturn.arrays import Pixels
+from faceturn.imaging.photo import Photo
+from faceturn.pipeline.read import read
+from faceturn.settings import EngineSettings
 from faceturn_training.data.layouts import LAYOUTS
 from faceturn_training.data.prepared import Labels
 from faceturn_training.errors import TrainingError
@@ -36,6 +40,14 @@ class PictureSource:
     frame: Pixels | None = None
     is_signed: bool = True
     """Whether the labels say which way the head is turned, or only how far."""
+
+    def read(self) -> Photo:
+        return read(self.path if self.frame is None else self.frame, str(self.path), _limits())
+
+
+@cache
+def _limits() -> EngineSettings:
+    return EngineSettings()
 
 
 def find_sources(

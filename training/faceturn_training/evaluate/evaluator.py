@@ -8,10 +8,13 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.errors import PoseOutOfRange
+from faceturn.errors import NoFace, PoseOutOfRange
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.head.fit import fit_head
 from faceturn.geometry.head.retarget import Target, frontal, retarget
+from faceturn.pipeline.fit import head_of
+from faceturn.pipeline.locate import locate
+from faceturn.pipeline.read import read
+from faceturn.settings import EngineSettings
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.evaluate import measures
 from faceturn_training.evaluate.measures import FittedPicture
@@ -47,6 +50,7 @@ class Evaluator:
     ) -> None:
         self._data, self._finder, self._embed, self._refits = data, finder, embed, refits
         self._embedding = cache(lambda row: embed(FittedPicture.of(data[row])))
+        self._limits = EngineSettings()
         self._gallery_rows = trials.gallery
         self._gallery = np.array([self._embedding(row) for row in trials.gallery])
         one_each = {data.people[trial.source]: trial.source for trial in trials.trials}
@@ -74,9 +78,11 @@ class Evaluator:
             yield TrialResult(trial, method.name, lightness, figures, jpeg)
 
     def _fit(self, pixels: Pixels) -> FittedPicture | None:
-        detections = self._finder.detect(pixels, limit=1)
-        mesh = self._finder.mesh(pixels, detections[0]) if detections else None
-        return FittedPicture(pixels, fit_head(mesh.points)) if mesh else None
+        try:
+            face = locate(self._finder, read(pixels, "the result", self._limits))
+        except NoFace:
+            return None
+        return FittedPicture(pixels, head_of(face))
 
     def _measure(
         self, trial: Trial, drawn: FittedPicture, other: FittedPicture, target: Target

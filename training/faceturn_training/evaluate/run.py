@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -13,12 +13,12 @@ from rich.progress import track
 
 from faceturn.choices import Landmarker
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.crop import Crop, head_crop
-from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
-from faceturn.models import System
-from faceturn.models.catalog import Catalog, Model
-from faceturn.models.guided import Warp
+from faceturn.imaging.photo import Patch
+from faceturn.models.catalog import Catalog, Model, bare_warp
+from faceturn.options import MAX_ANGLES
+from faceturn.pipeline.fit import fit_patch
+from faceturn.pipeline.render import render
 from faceturn.runtime.network import Runtime
 from faceturn_training.data.prepared import SIZE, Prepared
 from faceturn_training.errors import TrainingError
@@ -48,7 +48,10 @@ class TrialRunner:
 
     def methods(self, models: Path | None, names: Sequence[str]) -> list[Method]:
         """The two baselines, on every task that a chosen model has, and then the models."""
-        loaded = Catalog(models, self._runtime, self.finder).models
+        catalog = Catalog(models, self._runtime, self.finder)
+        loaded = catalog.models
+        if unusable := set(names) & set(catalog.unusable):
+            raise TrainingError(catalog.unusable[min(unusable)])
         if unknown := set(names) - set(loaded):
             raise TrainingError(
                 f"There is no model {min(unknown)!r}. Choose from {', '.join(loaded)}, "
@@ -56,7 +59,7 @@ class TrialRunner:
             )
         chosen = [_method(loaded[name]) for name in dict.fromkeys(names or loaded)]
         tasks = frozenset(task for method in chosen for task in method.tasks)
-        warped = partial(_draw, Warp(self.finder), head_crop, SIZE)
+        warped = partial(_draw, bare_warp(self.finder))
         untouched = Method(UNTOUCHED, tasks, lambda source, _: source)
         return [untouched, Method(WARP, tasks, warped), *chosen]
 
@@ -116,25 +119,17 @@ def describe(recogniser: Embedder) -> str:
 
 
 def _method(model: Model) -> Method:
-    size = model.narrow({"size": SIZE}, {})["size"]
-    blame = dict.fromkeys(("yaw", "pitch", "roll"), "driver")
-
     def draw(source: FittedPicture, target: Target) -> FittedPicture:
-        model.check_turn(source.head.pose, target.pose, blame)
-        return _draw(model.system, model.crop, size, source, target)
+        model.check_turn(source.head.pose, target.pose, dict.fromkeys(MAX_ANGLES, "driver"))
+        return _draw(model, source, target)
 
     return Method(model.info.name, TASKS[model.info.system], draw)
 
 
-def _draw(
-    system: System, crop: Callable[[Head], Crop], size: int, source: FittedPicture, target: Target
-) -> FittedPicture:
-    (pixels,) = system.draw(source.pixels, source.head, [target], size)
-    turned = replace(source.head, pose=target.pose, face=target.face)
-    # A guided head turns within the source's square. An unguided one has a square of its own.
-    return FittedPicture(
-        pixels, crop(source.head if crop is head_crop else turned).local_head(turned, size)
-    )
+def _draw(model: Model, picture: FittedPicture, target: Target) -> FittedPicture:
+    source = fit_patch(Patch(picture.pixels, 0, 0, 1), picture.head, model, model.size_for(SIZE))
+    frame = render(source, target)
+    return FittedPicture(frame.pixels, frame.head)
 
 
 def write_sheets(data: Prepared, results: Sequence[TrialResult], out: Path) -> None:

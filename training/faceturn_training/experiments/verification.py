@@ -11,13 +11,14 @@ from statistics import fmean
 from typing import Literal
 
 import numpy as np
-from faceturn.augment.studio import Studio
 from torch import Tensor
 
 from faceturn.augment import augment
-from faceturn.augment.options import complete
+from faceturn.augment.options import AugmentOptions
+from faceturn.augment.pictures import AugmentPipeline
 from faceturn.errors import RequestError
 from faceturn.files import write_atomically
+from faceturn.pipeline.engine import Engine
 from faceturn.settings import EngineSettings
 from faceturn_training.errors import TrainingError
 from faceturn_training.evaluate.report import table
@@ -65,13 +66,13 @@ def verification(
     settings = assign(Recognition(), {}, config.assignments)
     choose_device(config.device)
     pairs = {str(place): read_pairs(place) for place in lists}
-    studio = Studio(complete({"align": "arcface", "model": model}), engine)
+    pipeline = AugmentPipeline(Engine(engine), AugmentOptions(align="arcface", model=model))
     if not photos.is_dir():
         raise TrainingError(f"{photos} is not a folder. Name one with a subfolder a person.")
     options = {"photos": photos, "pairs": lists, "model": model, "steps": steps}
     claim(out, options | asdict(settings))
     benchmarks = {
-        name: Benchmark(listed, _align(listed, studio, out / "benchmarks"))
+        name: Benchmark(listed, _align(listed, pipeline, out / "benchmarks"))
         for name, listed in pairs.items()
     }
     sets = _training_sets(photos, out, model, engine, config.workers + 1)
@@ -129,14 +130,14 @@ def _people(folder: Path, rows: Iterable[Mapping[str, str]], kind: str) -> dict[
     return {folder / row["path"]: row["person"] for row in rows if row["kind"] == kind}
 
 
-def _align(pairs: Sequence[Pair], studio: Studio, folder: Path) -> dict[Path, Path]:
+def _align(pairs: Sequence[Pair], pipeline: AugmentPipeline, folder: Path) -> dict[Path, Path]:
     """Cut a benchmark's faces as the training pictures are cut."""
     faces = {}
     for photo in sorted({photo for pair in pairs for photo in (pair.first, pair.second)}):
         file = folder / f"{hashlib.sha256(os.fsencode(photo.resolve())).hexdigest()[:24]}.jpg"
         try:
             if not file.exists():
-                write_atomically(file, studio.original(studio.subject(photo)))
+                write_atomically(file, pipeline.original(pipeline.source(photo)))
             faces[photo] = file
         except RequestError as error:
             print(f"Skipping {photo}: {error.code}")

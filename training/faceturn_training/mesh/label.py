@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 from rich.progress import track
 
-from faceturn.arrays import Pixels
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.window import Window
 from faceturn_training.data.sources import PictureSource, find_sources
@@ -39,19 +37,15 @@ def label(data: Path, backgrounds: Path, profiles: str, out: Path, finder: FaceF
     for name, kept in examples.items():
         if kept:
             save_examples(kept, out / name)
-    scenes = [_read(source.path) for source in find_sources(backgrounds)]
+    scenes = [source.read().overview(1).pixels for source in find_sources(backgrounds)]
     squares = [
         Window(s.shape[1] / 2, s.shape[0] / 2, min(s.shape[:2])).cut(s, VIEW_SIZE) for s in scenes
     ]
     save_examples(list(map(Example, squares)), out / BACKGROUNDS)
 
 
-def _read(path: Path) -> Pixels:
-    return np.asarray(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), np.uint8)
-
-
 def _view(source: PictureSource, finder: FaceFinder) -> MeshView | None:
-    pixels = _read(source.path)
+    pixels = source.read().overview(1).pixels
     faces = finder.detect(pixels, limit=1)
     if not faces or faces[0].side < SMALLEST_FACE:
         return None
