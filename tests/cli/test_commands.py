@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import av
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from PIL import Image
 
 from faceturn.augment import AugmentOptions
-from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions, declared
+from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
 from faceturn.settings import EngineSettings
 
 
@@ -82,7 +83,7 @@ def test_a_video_plays_to_the_end_and_back(faceturn_command, source):
 def test_every_option_and_setting_is_a_flag(faceturn_command, command, options):
     flags = set(re.findall(r"--[\w-]+", faceturn_command(command, "--help", COLUMNS="200").stdout))
     assert flags >= {
-        f"--{n.replace('_', '-')}" for n in declared(options) | declared(EngineSettings)
+        f"--{n.replace('_', '-')}" for n in options.model_fields | EngineSettings.model_fields
     }
 
 
@@ -102,6 +103,21 @@ def test_a_mistake_is_one_line_and_no_file(faceturn_command, source, arguments, 
     assert result.returncode == 1
     assert message in result.stderr and result.stderr.count("\n") == 1
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_the_version_is_printed(faceturn_command):
+    assert faceturn_command("--version").stdout == f"faceturn {version('faceturn')}\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "variables", "named"),
+    [(["--size", 5], {}, "--size"), ([], {"FACETURN_THREADS": "0"}, "FACETURN_THREADS")],
+)
+def test_a_value_out_of_range_is_a_usage_error(faceturn_command, source, flags, variables, named):
+    result = faceturn_command(
+        "frontalize", source, "-o", source.parent / "o.png", *flags, **variables
+    )
+    assert result.returncode == 2 and named in result.stderr
 
 
 def test_check_passes_on_the_cpu(faceturn_command):

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from faceturn_training.networks import layers
 
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.retarget import Target, retarget
@@ -14,6 +13,7 @@ from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.raster import rasterise
 from faceturn.geometry.warp.surface import COVER, UNKNOWN
 from faceturn_training.data.rendering import render
+from faceturn_training.models.guided import layers
 
 
 def guide(view, driver=None, matte=None, **angles):

@@ -9,6 +9,7 @@ import pytest
 import uvicorn
 
 from faceturn.http.app import create_app
+from faceturn.models.guided import WarpRenderer
 from faceturn.settings import ServerSettings
 
 PLACES = 4
@@ -96,8 +97,7 @@ def test_morphs_leave_places_for_single_requests(post, refusal, hold, pool, work
 
 
 def test_a_single_request_overtakes_a_morph(app, post, pool, monkeypatch, wait_until):
-    system = app.state.service.engine._catalog.models["pfa"].system
-    draw, paused, release = system.draw, threading.Event(), threading.Event()
+    draw, paused, release = WarpRenderer.render, threading.Event(), threading.Event()
 
     def pausing(*arguments):
         for index, frame in enumerate(draw(*arguments)):
@@ -106,7 +106,7 @@ def test_a_single_request_overtakes_a_morph(app, post, pool, monkeypatch, wait_u
                 release.wait(60)
             yield frame
 
-    monkeypatch.setattr(system, "draw", pausing)
+    monkeypatch.setattr(WarpRenderer, "render", pausing)
     morph = pool.submit(post, "/interpolate", yaw=10, k=10, size=64)
     wait_until(paused.is_set)
     assert post("/reenact", yaw=10).status_code == 200 and not morph.done()

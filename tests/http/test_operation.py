@@ -119,8 +119,8 @@ def test_a_corrupt_bundle_stops_start_up(faceturn_command, tmp_path, workers):
     assert "Export it again" in result.stderr and "Traceback" not in result.stderr
 
 
-def test_a_failed_warm_up_stops_start_up(faceturn_command, tmp_path):
-    folder = shutil.copytree(MODELS / "pfa", tmp_path / "mine")
+def test_a_default_models_failed_warm_up_stops_start_up(faceturn_command, tmp_path):
+    folder = shutil.copytree(MODELS / "pfa", tmp_path / "pfa")
     shutil.copy(folder / "pose_encoder.onnx", folder / "generator.onnx")
     write_bundle(folder, system="pfa")
     result = faceturn_command("serve", "--port", 0, "--models", tmp_path)

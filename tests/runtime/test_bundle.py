@@ -33,6 +33,16 @@ def test_a_written_bundle_describes_itself_and_runs(bundle):
         network(rows.T)
 
 
+def test_a_graph_is_given_only_the_inputs_and_channels_that_it_names(tmp_path):
+    save_graph(tmp_path / "negate.onnx", ["batch", 2, 4, 4])
+    network = Runtime().load(write_bundle(tmp_path, system="pfa"), "negate")
+    planes = np.arange(48).reshape(1, 3, 4, 4)
+    outputs = network.run(newer=lambda: pytest.fail("made in vain"), x=lambda: planes)
+    assert np.array_equal(outputs["y"], -planes[:, :2])
+    with pytest.raises(BundleError, match="input 'x'"):
+        network.run(newer=planes)
+
+
 @pytest.mark.parametrize("name", ["negate.onnx", "manifest.json"])
 def test_a_damaged_or_missing_file_is_named_with_the_remedy(bundle, name):
     file = bundle.path / name

@@ -5,5 +5,3 @@ CROP_VERSION = 1
 
 GUIDE_VERSION = 1
 """Of what guided generators read. A new one only adds, so it still serves the older ones."""
-
-VERSION = 1
