@@ -9,9 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import cache
 from itertools import product
-from operator import truediv
 from pathlib import Path
 from statistics import median
 
@@ -30,25 +29,8 @@ STAGES = ("decode", "detect", "mesh", "fit", "draw", "encode")
 CLIENTS = (1, 8, 64)
 BASELINES = (sys.executable, str(Path(__file__).with_name("baselines.py")))
 
-ONE = "reenact 512 px"
-TARGETS: list[tuple[str, tuple[str, ...], str, float]] = [
-    ("One FAN pass / `/reenact`, ms", ("fan", ONE), "at least", 8),
-    ("`/frontalize` / `/reenact`, ms", ("frontalize 512 px", ONE), "at most", 1),
-    ("`/interpolate` / `/reenact`, ms", ("interpolate 512 px", ONE), "at most", 4),
-    ("12 MP / 512 px `/reenact`, ms", ("reenact 12 MP", ONE), "at most", 2.5),
-    ("8 clients / the floor, a second", ("ours 8", "floor"), "at least", 0.7),
-    ("64 clients / the floor, a second", ("ours 64", "floor"), "at least", 0.7),
-    ("8 clients / LitServe, a second", ("ours 8", "litserve 8"), "at least", 1),
-    ("64 clients / LitServe, a second", ("ours 64", "litserve 64"), "at least", 1),
-    ("The same, with a worker for each core", ("workers 64", "litserve 64"), "at least", 1),
-    ("`augment` / 8 clients, a second", ("augment", "ours 8"), "at least", 1),
-    ("Start to ready, s", ("ready",), "at most", 3),
-    ("`faceturn --help`, s", ("help",), "at most", 0.3),
-    ("Resident at rest, MB", ("rest",), "at most", 400),
-]
-
 Figures = dict[str, float]
-"""What the parts have measured so far, for the targets."""
+"""What the parts have measured that fits none of their tables, by its title."""
 
 
 def inputs(operation: str, size: str) -> list[list[bytes]]:
@@ -75,10 +57,10 @@ def startup(figures: Figures) -> None:
         start = time.perf_counter()
         with replica(free_port()) as server:
             seconds.append(time.perf_counter() - start)
-            figures["rest"] = megabytes(server, "VmRSS")
+            figures["Resident at rest, MB"] = megabytes(server, "VmRSS")
     # The first start after an install also compiles.
-    figures["ready"] = median(seconds[1:])
-    figures["help"] = median_ms(lambda _: output_of(FACETURN, "--help"), range(6)) / 1000
+    figures["Start to ready, s"] = median(seconds[1:])
+    figures["`faceturn --help`, ms"] = median_ms(lambda _: output_of(FACETURN, "--help"), range(6))
 
 
 def latency(figures: Figures) -> None:
@@ -89,7 +71,7 @@ def latency(figures: Figures) -> None:
     with replica(port := free_port()):
         for operation, size in CASES:
             answers = [answered(c, port) for c in calls(operation, size)[repeats(operation)]][1:]
-            over_http = figures[f"{operation} {size}"] = 1000 * median(a.seconds for a in answers)
+            over_http = 1000 * median(a.seconds for a in answers)
             times = (over_http, in_python[operation, size], command_ms(operation, size))
             whole.append((f"`{operation}`", size, *(f"{each:,.0f}" for each in times)))
             stages = defaultdict(list)
@@ -136,23 +118,20 @@ def throughput(figures: Figures) -> None:
             is_compared = (operation, size) == ("reenact", "512 px")
             found = rates(port, calls(operation, size), 4 if is_compared else 1)
             rows.append((f"`{operation}`", size, *found, f"{megabytes(server, 'VmHWM'):.0f}"))
-            if is_compared:
-                figures |= {f"ours {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
     head = ("Operation", "Source", *(f"{count} at once" for count in CLIENTS), "Peak MB")
     print_table("Requests a second (median wait)", head, rows)
 
 
 def baselines(figures: Figures) -> None:
     """FAN, the ONNX Runtime floor, LitServe beside our own workers, and eager PyTorch"""
-    figures |= {name: float(output_of(*BASELINES, name)) for name in ("fan", "floor")}
+    figures["One FAN pass, ms"] = float(output_of(*BASELINES, "fan"))
+    figures["The floor, requests a second"] = float(output_of(*BASELINES, "floor"))
     with baseline("litserve") as port:
         found = rates(port, calls("reenact", "512 px"), 4)
-    figures |= {f"litserve {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
     rows = [("Faceturn's engine behind LitServe, `/reenact`", *found)]
     with replica(port := free_port(), f"--workers={usable_cores()}"):
         rate(port, calls("reenact", "512 px"), 8, 3)  # One worker's /readyz does not speak for all.
         found = rates(port, calls("reenact", "512 px"), 4)
-    figures |= {f"workers {n}": r.per_second for n, r in zip(CLIENTS, found, strict=True)}
     rows.append(("`faceturn serve` with a worker for each core, `/reenact`", *found))
     with baseline("paper") as port:
         for operation, preset in (("reenact", "pfa-paper"), ("frontalize", "dgpr-paper")):
@@ -173,20 +152,8 @@ def augment(figures: Figures) -> None:
             written(person, photos[index::2])
         start = time.perf_counter()
         said = output_of(FACETURN, "augment", Path(folder, "in"), "--out", Path(folder, "out"))
-        figures["augment"] = int(re.findall(r"(\d+) new", said)[0]) / (time.perf_counter() - start)
-
-
-def targets(figures: Figures) -> Iterator[tuple[str, str, str, str]]:
-    """Each target of which something was measured."""
-    for title, names, side, bound in TARGETS:
-        shown = " / ".join(f"{figures[name]:.4g}" if name in figures else "?" for name in names)
-        if figures.keys() >= set(names):
-            value = reduce(truediv, (figures[name] for name in names))
-            is_met = value >= bound if side == "at least" else value <= bound
-            shown += f" = {value:.2f}" * (len(names) > 1)
-            yield title, shown, f"{side} {bound}", "yes" if is_met else "**no**"
-        elif figures.keys() & set(names):
-            yield title, shown, f"{side} {bound}", "needs another part"
+        made, seconds = int(re.findall(r"(\d+) new", said)[0]), time.perf_counter() - start
+    figures["`augment`, new pictures a second"] = made / seconds
 
 
 def rates(port: int, some: list[Call], seconds: float) -> list[Rate]:
@@ -217,7 +184,9 @@ def main() -> None:
     figures: Figures = {}
     for part in chosen_parts(__doc__, startup, latency, throughput, baselines, augment):
         part(figures)
-    print_table("Targets", ("Figure", "Measured", "Target", "Met"), targets(figures))
+    if figures:
+        rows = ((title, f"{value:.3g}") for title, value in figures.items())
+        print_table("Other figures", ("Figure", "Measured"), rows)
 
 
 if __name__ == "__main__":
