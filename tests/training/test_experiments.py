@@ -53,6 +53,15 @@ def test_lfws_list_and_plain_lists_are_read(tmp_path):
     assert read_pairs(tmp_path / "pairs.txt") == expected * 4
 
 
+@pytest.mark.parametrize("form", ["{} {} {}", "{}\t{}\t{} ", '"{}" "{}" {}', "{},{},{}"])
+def test_a_list_may_have_a_byte_order_mark_and_spaces_in_its_paths(tmp_path, form):
+    names = "Ann Lee/a 1.jpg", "Ann Lee/b.PNG", "Zoë/c.jpg"
+    one, two, other = touch(tmp_path, *names)
+    lines = [form.format(names[0], names[1], 1), "", form.format(names[2], names[0], 0)]
+    (tmp_path / "pairs.txt").write_bytes("\r\n".join(lines * 5).encode("utf-8-sig"))
+    assert read_pairs(tmp_path / "pairs.txt") == [Pair(one, two, True), Pair(other, one, False)] * 5
+
+
 def test_cfps_protocol_is_read_fold_by_fold(tmp_path):
     names = [f"Data/Images/00{n}/{view}/01.jpg" for view in ("frontal", "profile") for n in (1, 2)]
     photos, protocol = touch(tmp_path, *names), tmp_path / "Protocol"

@@ -34,6 +34,10 @@ from faceturn_training.data.sources import find_sources
         ("m2fpa", "012/White/WearGlasses/4-13.jpg", "012", Labels(90, 0)),
         ("m2fpa", "012/White/WearGlasses/2-4.jpg", "012", Labels(22.5, 30)),
         ("m2fpa", "012/White/WearGlasses/above3.jpg", "012", Labels()),
+        ("m2fpa", "Train/001/4-7.jpg", "001", Labels(0, 0)),
+        ("m2fpa", "M2FPA/train/ann/White/4-7.jpg", "ann", Labels(0, 0)),
+        ("m2fpa", "Images/001/002/4-7.jpg", "001", Labels(0, 0)),
+        ("m2fpa", "ann/01/4-7.jpg", "ann", Labels(0, 0)),
         ("cfp", "Data/Images/500/profile/04.jpg", "500", Labels()),
     ],
 )
@@ -42,6 +46,14 @@ def test_a_published_name_says_who_and_how_far(tmp_path, layout, name, person, l
     (tmp_path / name).touch()
     (source,) = find_sources(tmp_path, layout=layout)
     assert (source.person, source.labels) == (f"{layout}-{person}", labels)
+
+
+def test_m2fpas_folders_are_its_splits(tmp_path):
+    for name in "Train/001/4-7.jpg", "Test/002/4-7.jpg", "Train/4-7.jpg":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    for split, person in ("train", "m2fpa-001"), ("test", "m2fpa-002"):
+        assert [each.person for each in find_sources(tmp_path, split, "m2fpa")] == [person, ""]
 
 
 def test_grey_photos_of_a_layout_get_the_measured_sign(run, turned_photos, tmp_path):

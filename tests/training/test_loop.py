@@ -172,6 +172,11 @@ def test_a_stored_value_that_is_not_understood_is_named(train, tmp_path, place):
         (["--set", "width=wide"], "like width=8"),
         (["--set", "mixes_rows=1"], "like mixes_rows=false"),
         (["--set", "rate=0"], "above zero"),
+        (["--set", "rate=nan"], "rate must be a finite number"),
+        (["--set", "rate=1e300"], "rate must be a finite number"),
+        (["--set", "width=-1"], "0 or more"),
+        (["--set", "betas=0.5,NaN"], "like betas=[0.9, 0.99]"),
+        (["--set", f"width={10**15}"], "Out of memory"),
         (["--init", "nowhere"], "no checkpoint at nowhere"),
         (["--init", __file__], "not a Faceturn checkpoint"),
         (["--device", "cuda:99"], "sees no cuda:99"),
@@ -181,6 +186,20 @@ def test_a_stored_value_that_is_not_understood_is_named(train, tmp_path, place):
 def test_a_bad_option_is_explained_and_writes_nothing(train, tmp_path, options, message):
     assert message in train(*options, code=1)
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("preset", "values", "message"),
+    [
+        ("pfa", "echo=0", "echo must be above zero"),
+        ("pfa", "pairs=-1", "pairs must be"),
+        ("pfa", "pairs=0 renders=0 free=0", "odds of one of these"),
+        ("dgpr", "to_front=2", "to_front is a share"),
+        ("pfa-paper", "blocks=1,0", "blocks must be above zero"),
+    ],
+)
+def test_a_value_that_a_preset_cannot_use_is_named(train, loss_weights, preset, values, message):
+    assert message in train(*(f"--set={each}" for each in values.split()), preset=preset, code=1)
 
 
 def test_a_missing_extra_is_named(train, monkeypatch):

@@ -12,6 +12,7 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.runtime.network import Runtime
 from faceturn_training.data import shards
 from faceturn_training.data.prepared import Labels, Prepared
+from faceturn_training.errors import TrainingError
 
 
 def contents(folder):
@@ -82,7 +83,8 @@ def test_a_manifests_test_rows_are_read_only_when_asked_for(run, photos, tmp_pat
         "astronaut/a.jpg,nasa,one,-15,,smiling,train\n"
         "grace_hopper/a.jpg,navy,two,,,,test\n"
     )
-    run("prepare", folder / given, "--out", tmp_path / "train")
+    output = run("prepare", folder / given, "--out", tmp_path / "train")
+    assert "Left out 1 of the split 'test'" in output
     run("prepare", folder / given, "--out", tmp_path / "test", "--split", "test")
 
     (one,), (two,) = (Prepared.open(tmp_path / name) for name in ("train", "test"))
@@ -119,6 +121,66 @@ def test_a_killed_preparation_resumes_to_the_same_bytes(run, photos, tmp_path, m
     assert len(Prepared.open(out)) == 3
     assert "Added 3 faces" in run("prepare", photos, "--out", out, "--workers", 1)
     assert contents(out) == whole
+
+
+def test_a_second_run_is_kept_out_of_a_folder_in_use(run, photos, prepared, tmp_path):
+    with shards.open_writer(tmp_path, Prepared.open(prepared).index, 90):
+        assert "Another `faceturn prepare`" in run("prepare", photos, "--out", tmp_path, code=1)
+    assert "Added 6 faces" in run("prepare", photos, "--out", tmp_path)
+
+
+def written_twice_at_once(folder):
+    """A second writer's first face begins inside the fourth face's matte."""
+    lines = (folder / "faces.jsonl").read_text().splitlines(keepends=True)
+    place, again = json.loads(lines[3])["bounds"][-1] - 50, json.loads(lines[0])
+    shard = folder / "shard-00000.bin"
+    shard.write_bytes(shard.read_bytes()[:place] + shard.read_bytes()[: again["bounds"][-1]])
+    again["bounds"] = [place + each for each in again["bounds"]]
+    (folder / "faces.jsonl").write_text("".join(lines) + json.dumps(again) + "\n")
+
+
+def garbled(folder):
+    text = (folder / "faces.jsonl").read_text()
+    (folder / "faces.jsonl").write_text(text.replace("\n{", "\n", 1))
+
+
+def cut_short(folder):
+    (folder / "shard-00000.bin").write_bytes((folder / "shard-00000.bin").read_bytes()[:-1])
+
+
+def without_its_shard(folder):
+    (folder / "shard-00000.bin").unlink()
+
+
+@pytest.mark.parametrize("damage", [written_twice_at_once, garbled, cut_short, without_its_shard])
+def test_a_damaged_folder_is_noticed_and_a_rerun_repairs_it(
+    run, photos, prepared, tmp_path, damage
+):
+    def faces(folder):
+        return sorted((each.name, each.pixels.tobytes()) for each in Prepared.open(folder))
+
+    damage(out := shutil.copytree(prepared, tmp_path / "out"))
+    with pytest.raises(TrainingError, match="to repair it"):
+        faces(out)
+
+    assert "damaged faces" in run("prepare", photos, "--out", out)
+    assert faces(out) == faces(prepared)
+
+
+def test_a_large_photo_gives_the_face_that_a_small_copy_does(run, photos, prepared, tmp_path):
+    photo = Image.open(photos / "grace_hopper" / "a.jpg")
+    large = Image.new("RGB", (5000, 4000), "grey")
+    large.paste(photo.resize((photo.width * 5, photo.height * 5)), (1200, 500))
+    large.save(tmp_path / "large.jpg")
+
+    run("prepare", tmp_path / "large.jpg", "--out", tmp_path / "out")
+
+    (ours,), small = Prepared.open(tmp_path / "out"), Prepared.open(prepared)[3]
+    assert np.abs(ours.points - small.points)[:, :2].mean() < 1.5
+    finder = FaceFinder(Runtime())
+    again = finder.mesh(ours.pixels, finder.detect(ours.pixels)[0]).points
+    assert np.abs(again - ours.points)[:, :2].mean() < 1.5
+    assert ours.inside == (0, 0, 256, 256)
 
 
 def test_other_folders_are_not_written_into(run, photos, prepared, monkeypatch):

@@ -22,7 +22,9 @@ def prepare(
         list[Path], typer.Argument(help="Folders with a subfolder a person, manifests, or clips.")
     ],
     out: Annotated[Path, typer.Option(help="A new folder, or a prepared one to add to.")],
-    split: Annotated[str, typer.Option(help="Which rows of a manifest to read.")] = "train",
+    split: Annotated[
+        str, typer.Option(help="Which part of a manifest, or of M2FPA, to read.")
+    ] = "train",
     layout: Annotated[
         Literal["m2fpa", "cas-peal", "multi-pie", "cfp"] | None,
         typer.Option(help="Read people and poses from a published data set's file names."),
@@ -49,7 +51,13 @@ def prepare(
             landmarker=landmarker,
             device=device,
         )
+    if outcome.removed:
+        typer.echo(
+            f"Removed {outcome.removed} damaged faces. Preparing their photos restores them."
+        )
     typer.echo(f"Added {outcome.added} faces; {out} holds {outcome.total}.")
+    for name, count in outcome.other_splits.items():
+        typer.echo(f"Left out {count} of the split {name!r}.")
     if outcome.skipped:
         typer.echo(f"Skipped {outcome.skipped.total()}, listed in {out / SKIPPED}:")
     for reason, count in outcome.skipped.most_common():

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from faceturn_training.trainer.checkpoint import Record
 
 TRAIN_EXTRA = {"onnx", "onnxscript", "safetensors", "tensorboard", "torch", "huggingface_hub"}
-TRAIN_EXTRA |= {"face_recognition_models", "torchmetrics"}
+TRAIN_EXTRA |= {"face_recognition_models", "filelock", "torchmetrics"}
 
 
 @contextmanager
 def training_errors() -> Iterator[None]:
-    """As `plain_errors`, and a package of the `train` extra that is missing is named."""
+    """As `plain_errors`, for a missing package of the `train` extra and a lack of memory too."""
     with plain_errors():
         try:
             yield
@@ -27,6 +27,11 @@ def training_errors() -> Iterator[None]:
                 raise
             remedy = "In the checkout, run: pip install '.[train]'"
             raise SetupError(f"this needs {error.name}. {remedy}") from error
+        except RuntimeError as error:
+            # PyTorch has no class for running out of a CPU's memory.
+            if "tried to allocate" not in str(error).lower():
+                raise
+            raise SetupError(f"Out of memory. Lower --batch or a --set size. {error}") from error
 
 
 def exit_if_stopped(record: "Record") -> None:

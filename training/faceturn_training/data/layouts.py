@@ -29,7 +29,7 @@ _M2FPA = {
 @dataclass(frozen=True)
 class Layout:
     pattern: str
-    """Found in a photo's path inside the set. It has a group `person`."""
+    """Found in a photo's path inside the set. It has a group `person`, and may have `split`."""
     labels: Callable[[re.Match[str]], Labels]
 
 
@@ -55,7 +55,11 @@ LAYOUTS = {
         _cas_peal,
     ),
     "m2fpa": Layout(
-        r"^(?P<person>[^/]+)/.*?(?:(?<!\d)(?P<row>\d)-(?P<camera>\d\d?))?\.\w+$", _m2fpa
+        # The person is the first folder of three digits, or else the first below the split's.
+        r"^(?:(?:[^/]+/)*?(?P<split>(?i:train|test))/)?(?:(?:[^/]+/)*?(?=\d{3}/))?"
+        r"(?P<person>(?!(?i:train|test)/)[^/]+)/"
+        r".*?(?:(?<!\d)(?P<row>\d)-(?P<camera>\d\d?))?\.\w+$",
+        _m2fpa,
     ),
     "cfp": Layout(r"(?:^|/)(?P<person>\d+)/(?:frontal|profile)/[^/]+$", lambda name: Labels()),
 }

@@ -23,7 +23,7 @@ from faceturn.runtime.network import Runtime
 from faceturn.scheduling.bounded import bounded_map
 from faceturn_training.data.picture_set import PictureSet
 from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Labels, Portrait
-from faceturn_training.data.shards import ShardWriter
+from faceturn_training.data.shards import open_writer
 from faceturn_training.data.sources import PictureSource, find_sources, pictures
 from faceturn_training.errors import TrainingError
 
@@ -34,8 +34,11 @@ SMALLEST_CROP = 110
 class Outcome:
     added: int
     total: int
+    removed: int
+    """Damaged faces that the folder held."""
     skipped: Counter[str]
     """How many pictures were left out for each reason."""
+    other_splits: Counter[str]
 
 
 class _Skipped(Exception):
@@ -56,35 +59,39 @@ def prepare(
 ) -> Outcome:
     """Add the largest face of each picture that `out` does not hold yet."""
 
-    def sources() -> Iterator[PictureSource]:
-        return _distinct(source for each in data for source in find_sources(each, split, layout))
+    def sources(others: Counter[str] | None = None) -> Iterator[PictureSource]:
+        return _distinct(
+            source for each in data for source in find_sources(each, split, layout, others)
+        )
 
     # The sources are listed twice and never held, so a fault in a manifest still shows at once.
-    named = Counter(bool(source.person) for source in sources())
+    other_splits: Counter[str] = Counter()
+    named = Counter(bool(source.person) for source in sources(other_splits))
     if not named[True]:
         hint = f"Of a manifest, only the rows with split={split} are read."
         raise TrainingError(
             f"There are no photos or clips in {', '.join(map(str, data))}"
-            + (f" that are named as in {layout}." if layout else f". {hint}")
+            + (f" that are named as in {layout}, of split {split}." if layout else f". {hint}")
         )
     finder = FaceFinder(Runtime(choose_device(device), workers), landmarker)
-    writer = ShardWriter(out, Index(FORMAT_VERSION, geometry.CROP_VERSION, landmarker), quality)
-    before = len(writer.kept)
-    wanted = (
-        picture
-        for source in track(sources(), "Preparing", named.total(), transient=True)
-        for picture in pictures(source, every)
-        if (picture.set, picture.name) not in writer.kept
-    )
-    with ThreadPoolExecutor(workers) as pool:
-        for source, portrait in bounded_map(
-            pool, lambda one: _portrait(one, finder), wanted, 2 * workers
-        ):
+    index = Index(FORMAT_VERSION, geometry.CROP_VERSION, landmarker)
+    with open_writer(out, index, quality) as writer, ThreadPoolExecutor(workers) as pool:
+        before = len(writer.kept)
+        wanted = (
+            picture
+            for source in track(sources(), "Preparing", named.total(), transient=True)
+            for picture in pictures(source, every)
+            if (picture.set, picture.name) not in writer.kept
+        )
+        work = bounded_map(pool, lambda one: _portrait(one, finder), wanted, 2 * workers)
+        for source, portrait in work:
             try:
                 writer.add(portrait.result())
             except _Skipped as reason:
                 writer.skip(source.set, source.name, str(reason))
-    return Outcome(len(writer.kept) - before, len(writer.kept), writer.skipped)
+    return Outcome(
+        len(writer.kept) - before, len(writer.kept), writer.removed, writer.skipped, other_splits
+    )
 
 
 def _distinct(sources: Iterable[PictureSource]) -> Iterator[PictureSource]:

@@ -6,7 +6,7 @@ at a face's bytes in a shard: its points, then its picture, then its matte.
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -95,10 +95,43 @@ def read_index(folder: Path) -> Index:
     return from_stored(Index, fields, folder / INDEX)
 
 
-def read_lines(path: Path) -> Iterator[dict[str, Any]]:
-    """The JSON lines of a file, less a last one that a kill cut short."""
-    with path.open("rb") as file:
-        yield from (json.loads(line) for line in file if line.endswith(b"\n"))
+def read_entries(folder: Path) -> Iterator[FaceEntry | None]:
+    """None for a garbled line. A last one that a kill cut short is left out."""
+    with (path := folder / FACES).open("rb") as file:
+        for line in (line for line in file if line.endswith(b"\n")):
+            try:
+                yield from_stored(FaceEntry, json.loads(line), path)
+            except ValueError:
+                yield None
+
+
+def overwritten_from(entries: Iterable[FaceEntry | None]) -> dict[int, int]:
+    """For each shard in which two faces claim the same bytes, the first such place."""
+    ends: dict[int, int] = {}
+    places: dict[int, int] = {}
+    for entry in filter(None, entries):
+        start, *_, end = entry.bounds
+        if start < ends.get(entry.shard, 0):
+            places[entry.shard] = min(start, places.get(entry.shard, start))
+        ends[entry.shard] = max(end, ends.get(entry.shard, 0))
+    return places
+
+
+def is_whole(read: Callable[[int, int], bytes], bounds: Sequence[int]) -> bool:
+    """Whether a face's JPEG and WebP lie just where it says. `read` takes a place and a count."""
+    _, picture, matte, end = map(int, bounds)
+    riff = b"RIFF" + (end - matte - 8).to_bytes(4, "little")
+    return (
+        read(picture, 2) == b"\xff\xd8"
+        and read(matte - 2, 10) == b"\xff\xd9" + riff
+        and bool(read(end - 1, 1))
+    )
+
+
+def damaged(folder: Path) -> TrainingError:
+    return TrainingError(
+        f"Some faces in {folder} are damaged. Run `faceturn prepare` into it again to repair it."
+    )
 
 
 def encode(portrait: Portrait, quality: int) -> tuple[bytes, bytes, bytes]:
@@ -129,16 +162,18 @@ class Prepared:
         """Labelled yaw and pitch, NaN where unknown."""
         self._inside = np.array([entry.inside for entry in entries])
         self._places = np.array([(entry.shard, *entry.bounds) for entry in entries])
-        self._shards = [
-            np.memmap(shard_file(folder, number), np.uint8, "r")
-            for number in range(entries[-1].shard + 1)
-        ]
+        files = {number: shard_file(folder, number) for number in {each.shard for each in entries}}
+        if not all(file.is_file() and file.stat().st_size for file in files.values()):
+            raise damaged(folder)
+        self._shards = {number: np.memmap(file, np.uint8, "r") for number, file in files.items()}
 
     @classmethod
     def open(cls, folder: Path | str) -> "Prepared":
         folder = Path(folder)
-        index, path = read_index(folder), folder / FACES
-        entries = [from_stored(FaceEntry, line, path) for line in read_lines(path)]
+        index, lines = read_index(folder), list(read_entries(folder))
+        entries = [entry for entry in lines if entry]
+        if len(entries) < len(lines) or overwritten_from(entries):
+            raise damaged(folder)
         if not entries:
             raise TrainingError(f"{folder} holds no faces. Its skipped.jsonl says why.")
         return cls(folder, index, entries)
@@ -148,7 +183,10 @@ class Prepared:
 
     def __getitem__(self, row: int) -> Portrait:
         shard, start, *cuts, end = self._places[row]
-        content = np.array(self._shards[shard][start:end])
+        stored = self._shards[shard]
+        if not is_whole(lambda at, count: bytes(stored[at : at + count]), (start, *cuts, end)):
+            raise damaged(self.folder)
+        content = np.array(stored[start:end])
         points, picture, matte = np.split(content, np.array(cuts) - start)
         levels = self._decode(matte, cv2.IMREAD_GRAYSCALE).astype(np.float32)
         yaw, pitch = (None if np.isnan(angle) else float(angle) for angle in self.nominal[row])
@@ -186,5 +224,5 @@ class Prepared:
     def _decode(self, content: Pixels, mode: int) -> Pixels:
         pixels = cv2.imdecode(content, mode) if content.size else None
         if pixels is None:
-            raise TrainingError(f"A shard in {self.folder} is damaged. Prepare the data again.")
+            raise damaged(self.folder)
         return np.asarray(pixels, np.uint8)

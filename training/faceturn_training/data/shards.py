@@ -1,14 +1,19 @@
 """Appending to a folder of prepared faces, so that a kill loses at most the face in hand."""
 
 import json
+import math
 import os
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, astuple, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from faceturn.files import write_atomically
+from filelock import FileLock, Timeout
+
+from faceturn.files import replacing, write_atomically
 from faceturn_training.data.picture_set import PictureSet
 from faceturn_training.data.prepared import (
     FACES,
@@ -17,22 +22,38 @@ from faceturn_training.data.prepared import (
     Index,
     Portrait,
     encode,
+    is_whole,
+    overwritten_from,
+    read_entries,
     read_index,
-    read_lines,
     shard_file,
 )
 from faceturn_training.errors import TrainingError
 
-SKIPPED = "skipped.jsonl"
+SKIPPED, LOCK = "skipped.jsonl", ".lock"
 SHARD_BYTES = 24_000_000
+
+
+@contextmanager
+def open_writer(folder: Path, index: Index, quality: int) -> Iterator["ShardWriter"]:
+    """Claim a folder that is new, empty or prepared. The lock does not outlive a kill."""
+    names = {path.name for path in folder.glob("[!.]*")}
+    if names and INDEX not in names:
+        raise TrainingError(f"{folder} holds other files. Give --out a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / LOCK, timeout=0):
+            yield ShardWriter(folder, index, quality)
+    except Timeout:
+        raise TrainingError(
+            f"Another `faceturn prepare` is writing to {folder}. Run this one when it has ended."
+        ) from None
 
 
 class ShardWriter:
     def __init__(self, folder: Path, index: Index, quality: int) -> None:
         self._folder, self._quality = folder, quality
         if not (folder / INDEX).exists():
-            if any(not path.name.startswith(".") for path in folder.glob("*")):
-                raise TrainingError(f"{folder} holds other files. Give --out a new folder.")
             write_atomically(folder / INDEX, f"{json.dumps(asdict(index))}\n".encode())
         found = read_index(folder)
         if replace(found, format=index.format) != index:
@@ -43,13 +64,10 @@ class ShardWriter:
             )
         self.kept = PictureSet()
         self.skipped: Counter[str] = Counter()
+        self.removed = 0
+        """How many damaged faces the folder held."""
         self._shard = self._end = 0
-        with (folder / FACES).open("a+b") as faces:
-            faces.seek(0)
-            faces.truncate(sum(len(line) for line in faces if line.endswith(b"\n")))
-        for line in read_lines(folder / FACES):
-            self.kept.add((line["set"], line["name"]))
-            self._shard, self._end = line["shard"], line["bounds"][-1]
+        self._keep_whole_faces()
         # What was skipped is tried again: its file may have been mended since.
         (folder / SKIPPED).write_bytes(b"")
 
@@ -81,6 +99,35 @@ class ShardWriter:
         self._append(SKIPPED, {"set": set_name, "name": name, "reason": reason})
         self.skipped[reason] += 1
 
+    def _keep_whole_faces(self) -> None:
+        (self._folder / FACES).touch()
+        limits = overwritten_from(read_entries(self._folder))
+        with replacing(self._folder / FACES, "w") as file:
+            for entry in read_entries(self._folder):
+                if entry is None or not self._is_whole(entry, limits):
+                    self.removed += 1
+                elif self.kept.add((entry.set, entry.name)) is None:
+                    file.write(_line(asdict(entry)))
+                    place = entry.shard, entry.bounds[-1]
+                    self._shard, self._end = max(place, (self._shard, self._end))
+
+    def _is_whole(self, entry: FaceEntry, limits: Mapping[int, int]) -> bool:
+        def read(place: int, count: int) -> bytes:
+            shard.seek(place)
+            return shard.read(count)
+
+        if entry.bounds[-1] > limits.get(entry.shard, math.inf):
+            return False
+        try:
+            with shard_file(self._folder, entry.shard).open("rb", buffering=0) as shard:
+                return is_whole(read, entry.bounds)
+        except FileNotFoundError:
+            return False
+
     def _append(self, name: str, fields: dict[str, Any]) -> None:
         with (self._folder / name).open("a") as file:
-            file.write(json.dumps(fields, separators=(",", ":")) + "\n")
+            file.write(_line(fields))
+
+
+def _line(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, separators=(",", ":")) + "\n"

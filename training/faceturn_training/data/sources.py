@@ -1,7 +1,7 @@
 """Where pictures come from: folders, manifests, the clips in either, and published sets."""
 
-import csv
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -15,14 +15,14 @@ from faceturn.imaging.photo import Photo
 from faceturn.pipeline.read import read
 from faceturn.settings import EngineSettings
 from faceturn_training.data.layouts import LAYOUTS
+from faceturn_training.data.manifest import DEFAULT_SPLIT, read_manifest
 from faceturn_training.data.prepared import Labels
 from faceturn_training.errors import TrainingError
 
 PHOTOS = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg", ".png", ".tif", ".tiff"}
-PHOTOS |= {".webp"}
+PHOTOS |= {".j2k", ".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".webp"}
 CLIPS = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm"}
-MANIFEST = "manifest.csv"
-DEFAULT_SPLIT = "train"
+TABLES = {".csv", ".tsv"}
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,28 @@ def _limits() -> EngineSettings:
 
 
 def find_sources(
-    data: Path, split: str = DEFAULT_SPLIT, layout: str | None = None
+    data: Path,
+    split: str = DEFAULT_SPLIT,
+    layout: str | None = None,
+    other_splits: Counter[str] | None = None,
 ) -> Iterator[PictureSource]:
-    """A folder that holds a manifest is read through it, so that its splits are respected."""
+    """A folder that holds a manifest is read through it, so that its splits are respected.
+
+    What is left out for its split is counted in `other_splits`.
+    """
+    others = Counter() if other_splits is None else other_splits
     if layout:
-        return _from_layout(data, layout)
-    if (data / MANIFEST).is_file():
-        return _from_manifest(data / MANIFEST, split)
+        return _from_layout(data, layout, split, others)
     if data.is_dir():
-        return _from_folder(data)
+        names = {f"manifest{suffix}" for suffix in TABLES}
+        manifest = min(
+            (path for path in data.iterdir() if path.name.lower() in names), default=None
+        )
+        return _from_manifest(manifest, split, others) if manifest else _from_folder(data)
     if not data.exists():
         raise TrainingError(f"{data} does not exist.")
-    if data.suffix.lower() == ".csv":
-        return _from_manifest(data, split)
+    if data.suffix.lower() in TABLES:
+        return _from_manifest(data, split, others)
     return iter([_in_folder(data, data.parent)])
 
 
@@ -86,12 +95,17 @@ def _from_folder(root: Path) -> Iterator[PictureSource]:
     return (_in_folder(path, root) for path in _files(root, ()))
 
 
-def _from_layout(root: Path, name: str) -> Iterator[PictureSource]:
+def _from_layout(
+    root: Path, name: str, split: str, others: Counter[str]
+) -> Iterator[PictureSource]:
     if not root.is_dir():
         raise TrainingError(f"{root} is not a folder. With --layout, name the data set's own.")
     layout = LAYOUTS[name]
     for source in _from_folder(root):
         if found := re.search(layout.pattern, source.name):
+            if (own := (found.groupdict().get("split") or split).casefold()) != split.casefold():
+                others[own] += 1
+                continue
             person, labels = f"{name}-{found['person']}", layout.labels(found)
             yield replace(source, person=person, labels=labels, is_signed=False)
         else:
@@ -116,25 +130,8 @@ def _in_folder(path: Path, root: Path) -> PictureSource:
     return PictureSource(path, set_name, inside.as_posix(), f"{set_name}-{person}")
 
 
-def _from_manifest(manifest: Path, split: str) -> Iterator[PictureSource]:
-    with manifest.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-        rows = csv.DictReader(file, restval="")
-        if not {"path", "person"} <= set(rows.fieldnames or ()):
-            raise TrainingError(f"{manifest} needs a header with the columns path and person.")
-        for row in rows:
-            if (row.get("split", "").strip().lower() or DEFAULT_SPLIT) != split.lower():
-                continue
-            place = f"Line {rows.line_num} of {manifest}"
-            if not row["path"] or not row["person"]:
-                raise TrainingError(f"{place} needs a path and a person.")
-            try:
-                yaw, pitch = (float(row[key]) if row.get(key) else None for key in ("yaw", "pitch"))
-            except ValueError:
-                raise TrainingError(f"{place}: yaw and pitch are degrees, or empty.") from None
-            yield PictureSource(
-                manifest.parent / row["path"],
-                row.get("set") or manifest.resolve().parent.name,
-                row["path"],
-                row["person"],
-                Labels(yaw, pitch, row.get("expression", "")),
-            )
+def _from_manifest(manifest: Path, split: str, others: Counter[str]) -> Iterator[PictureSource]:
+    folder_name = manifest.resolve().parent.name
+    for row in read_manifest(manifest, split, others):
+        path = manifest.parent / row.path.replace("\\", "/")
+        yield PictureSource(path, row.set or folder_name, row.path, row.person, row.labels)

@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.surface import UNKNOWN
 from faceturn_training.data.samples import Sample
+from faceturn_training.errors import TrainingError
 
 Arrays = dict[str, NDArray[Any]]
 Batch = dict[str, Tensor]
@@ -33,6 +34,11 @@ class Mixture:
 
     odds: Sequence[tuple[SampleMaker, float]]
     extras: Callable[[Sample], Arrays]
+
+    def __post_init__(self) -> None:
+        if not any(odds for _, odds in self.odds):
+            kinds = ", ".join(getattr(kind, "__name__", "other") for kind, _ in self.odds)
+            raise TrainingError(f"Set the odds of one of these samples above zero: {kinds}.")
 
     def batch(self, rng: Generator, size: int) -> Batch:
         kinds, odds = [kind for kind, _ in self.odds], np.array([odds for _, odds in self.odds])

@@ -18,6 +18,7 @@ from faceturn_training.errors import TrainingError
 from faceturn_training.models.paper.resnet import RESNET_50, ResNet
 from faceturn_training.trainer import loop
 from faceturn_training.trainer.checkpoint import Checkpoint
+from faceturn_training.trainer.overrides import require_positive
 from faceturn_training.trainer.recipe import Trainable
 from faceturn_training.trainer.start import RunConfig, TrainingData, choose_device
 
@@ -37,8 +38,9 @@ class Recognition:
     focus: float = 2.0
 
     def __post_init__(self) -> None:
-        if min(self.width, self.size, self.embedding, self.batch - 1, self.rate) <= 0:
-            raise TrainingError("width, size, embedding and rate must be above 0, batch above 1.")
+        require_positive(self, "blocks", "width", "size", "embedding", "rate")
+        if self.batch < 2:
+            raise TrainingError("batch must be 2 or more.")
 
 
 def arcface_logits(cosines: Tensor, people: Tensor, scale: float, margin: float) -> Tensor:

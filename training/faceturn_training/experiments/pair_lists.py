@@ -1,5 +1,6 @@
 """Verification benchmarks: their lists of pairs, and the 10-fold accuracy."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,10 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from faceturn.arrays import Floats
-from faceturn_training.data.sources import find_sources
+from faceturn_training.data.sources import PHOTOS, find_sources
 from faceturn_training.errors import TrainingError
 
 FOLDS, DRAWN_PAIRS = 10, 6000
+# A path may hold spaces, so it ends at its suffix.
+_PHOTO = rf'"?(.+?(?:{"|".join(map(re.escape, PHOTOS))}))"?[\s,;]+'
+_TWO_PHOTOS = re.compile(f"{_PHOTO}{_PHOTO}([01])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,8 @@ def read_pairs(place: Path) -> list[Pair]:
             pairs = _listed(place)
         else:
             pairs = _cfp(place) if any(place.glob("*/same.txt")) else _drawn(place)
+    except UnicodeDecodeError as error:
+        raise TrainingError(f"{place} is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, KeyError) as error:
         raise TrainingError(f"{place} is not a list of pairs: {error}") from error
     if len(pairs) < FOLDS or len({pair.same for pair in pairs}) < 2:
@@ -59,8 +65,9 @@ def _listed(file: Path) -> list[Pair]:
         return file.parent / person / f"{person}_{int(number):04d}.jpg"
 
     pairs = []
-    for number, line in enumerate(file.read_text().splitlines(), 1):
-        match line.split():
+    for number, line in enumerate(_lines(file), 1):
+        photos = _TWO_PHOTOS.fullmatch(line)
+        match photos.groups() if photos else line.split("\t" if "\t" in line else None):
             case [person, first, second] if first.isdigit():
                 pairs.append(Pair(lfw(person, first), lfw(person, second), True))
             case [person, first, other, second]:
@@ -76,12 +83,12 @@ def _cfp(split: Path) -> list[Pair]:
     """`split` is Protocol/Split/FP or FF, whose letters say which list each side is from."""
     protocol = split.resolve().parents[1]
     sides = [
-        dict(line.split() for line in _lines(protocol / f"Pair_list_{view}.txt"))
+        dict(line.split(maxsplit=1) for line in _lines(protocol / f"Pair_list_{view}.txt") if line)
         for view in split.resolve().name
     ]
     pairs = []
     for file in sorted([*split.glob("*/same.txt"), *split.glob("*/diff.txt")]):
-        for line in _lines(file):
+        for line in filter(None, _lines(file)):
             numbers = zip(sides, line.split(","), strict=True)
             first, second = (protocol / side[number.strip()] for side, number in numbers)
             pairs.append(Pair(first, second, file.stem == "same"))
@@ -89,7 +96,7 @@ def _cfp(split: Path) -> list[Pair]:
 
 
 def _lines(file: Path) -> list[str]:
-    return [line for line in file.read_text().splitlines() if line.strip()]
+    return [line.strip() for line in file.read_text(encoding="utf-8-sig").splitlines()]
 
 
 def _drawn(folder: Path) -> list[Pair]:

@@ -16,7 +16,7 @@ from faceturn_training.errors import TrainingError
 from faceturn_training.trainer.checkpoint import COMPACT, FULL, Checkpoint, Record
 from faceturn_training.trainer.distributed import ProcessGroup
 from faceturn_training.trainer.ema import Ema
-from faceturn_training.trainer.overrides import assign
+from faceturn_training.trainer.overrides import assign, require_positive
 from faceturn_training.trainer.recipe import Hyperparameters, Trainable
 from faceturn_training.trainer.schedule import TrainingBudget
 
@@ -67,8 +67,7 @@ def start(
 ) -> RunState:
     last = _last_checkpoint(config)
     preset = assign(defaults, last.record.settings if last else {}, config.assignments)
-    if min(preset.batch, preset.rate, preset.ema_images) <= 0:
-        raise TrainingError("batch, rate and ema_images must each be above zero.")
+    require_positive(preset, "batch", "rate", "ema_images")
     first = Checkpoint.read(config.init) if config.init and not last else None
     record = replace(_record(config, data, last, first), settings=asdict(preset))
 

@@ -20,6 +20,7 @@ from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.samples import Sampler
 from faceturn_training.data.stream import Batch, Mixture, stream
+from faceturn_training.errors import TrainingError
 from faceturn_training.losses import terms
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
@@ -28,6 +29,7 @@ from faceturn_training.models.guided.blocks import from_bytes
 from faceturn_training.models.guided.critics import CriticOutput, GuidedCritic, high_pass
 from faceturn_training.models.guided.layers import blend, enlarge
 from faceturn_training.trainer.muon import KernelMuon
+from faceturn_training.trainer.overrides import require_positive
 from faceturn_training.trainer.recipe import Recipe
 
 JUDGED_MAPS = slice(1, 3)  # of the content network; deeper ones see the whole head
@@ -66,6 +68,11 @@ class GuidedSettings:
     tint: float = 25.0
     anchor: float = 1.5
     restraint: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_positive(self, "echo")
+        if self.to_front > 1 or self.widest > 180:
+            raise TrainingError("to_front is a share, up to 1, and widest an angle, up to 180.")
 
 
 @dataclass(frozen=True)

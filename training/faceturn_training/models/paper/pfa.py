@@ -20,6 +20,7 @@ from faceturn_training.models.paper.pfa_networks import Critic, Generator, encod
 from faceturn_training.models.paper.pretrained import content_networks
 from faceturn_training.models.paper.recipe import PaperRecipe, PaperSettings, both
 from faceturn_training.models.paper.resnet import RESNET_50
+from faceturn_training.trainer.overrides import require_positive
 from faceturn_training.trainer.recipe import Graph
 
 RECONSTRUCTION, TRANSFORMATION = range(2)
@@ -34,6 +35,10 @@ class PfaPaper(PaperSettings):
     content: float = 1.0
     adversarial: float = 0.005
     regulariser: float = 0.001
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_positive(self, "blocks", "identity_code", "pose_code")
 
     def build(self, device: torch.device, training: bool) -> "PfaPaperRecipe":
         return PfaPaperRecipe(self, device, training)
