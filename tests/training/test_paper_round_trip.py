@@ -28,14 +28,14 @@ ROUTES = {"pfa-paper": "/reenact", "dgpr-paper": "/frontalize"}
 
 
 @pytest.fixture(scope="module")
-def sitting(prepared, tmp_path_factory):
+def turned_person(prepared, tmp_path_factory):
     """One person, turned by the bare warp, with the very mesh that each picture was drawn to."""
-    data, folder = Prepared.open(prepared), tmp_path_factory.mktemp("sitting")
+    data, folder = Prepared.open(prepared), tmp_path_factory.mktemp("turned_person")
     portrait, writer = data[0], ShardWriter(folder, data.index, 95)
     head, warp = fit_head(portrait.points), Warp(FaceFinder(Runtime()))
     for yaw in range(-30, 31, 10):
         target = retarget(head, None, yaw=yaw, roll=0)
-        (drawn,) = warp.draw(portrait.pixels, head, [target], 256)
+        (drawn,) = warp.fit(portrait.pixels, head, 256).render([target])
         points = head_crop(head).to_local(head.project(target.face, target.pose), 256)
         points = np.vstack([points, points[[159] * 5 + [386] * 5]])
         writer.add(replace(portrait, pixels=drawn, points=points, pose=target.pose, name=str(yaw)))
@@ -43,12 +43,12 @@ def sitting(prepared, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def ask(run, sitting, astronaut_jpeg, start_server, tmp_path_factory):
+def ask(run, turned_person, astronaut_jpeg, start_server, tmp_path_factory):
     runs, models = tmp_path_factory.mktemp("runs"), tmp_path_factory.mktemp("models")
     for preset, values in VALUES.items():
         options = (
             "--data",
-            sitting,
+            turned_person,
             "--out",
             runs / preset,
             "--workers=0",
@@ -80,8 +80,8 @@ def pixels(answer):
 
 
 @pytest.mark.parametrize("preset", ROUTES)
-def test_results_differ_between_two_yaws_as_the_photos_do(ask, sitting, preset):
-    data = Prepared.open(sitting)
+def test_results_differ_between_two_yaws_as_the_photos_do(ask, turned_person, preset):
+    data = Prepared.open(turned_person)
     left, right = (aligned_face(data[n].pixels, fit_head(data[n].points), 64) for n in (0, -1))
     drawn = pixels(ask(preset, yaw=30)) - pixels(ask(preset, yaw=-30))
     assert np.corrcoef(drawn.ravel(), right.ravel() - left.ravel().astype(float))[0, 1] > 0.4

@@ -53,7 +53,7 @@ class _Pixels(nn.Module):
         return [faces]
 
 
-class _Dlib(nn.Module):
+class _DlibFeatures(nn.Module):
     def __init__(self, embeds: bool) -> None:
         super().__init__()
         self.network, self._embeds = Recogniser(), embeds
@@ -67,7 +67,7 @@ def content_networks(features: str) -> nn.ModuleList:
     """Networks that give lists of maps, for PFA-GAN's Phi."""
     own: dict[str, Callable[[], nn.Module]] = {
         "resnet18": lambda: _WholeFace(ContentFeatures()),
-        "dlib": lambda: _Dlib(embeds=False),
+        "dlib": lambda: _DlibFeatures(embeds=False),
         "pixels": _Pixels,
     }
     return _load(features, own, ["vgg19", "vggface"])
@@ -77,7 +77,7 @@ def identity_networks(features: str) -> nn.ModuleList:
     """Networks that give embeddings, for DGPR's eq. 13. One ablation has none."""
     if features == "none":
         return nn.ModuleList()
-    return _load(features, {"dlib": lambda: _Dlib(embeds=True)}, ["facenet"])
+    return _load(features, {"dlib": lambda: _DlibFeatures(embeds=True)}, ["facenet"])
 
 
 def _load(
