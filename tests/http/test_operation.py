@@ -111,12 +111,29 @@ def test_sigterm_fails_readiness_and_finishes_what_was_accepted(
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-def test_a_corrupt_bundle_stops_start_up(faceturn_command, tmp_path, workers):
-    graph = min(shutil.copytree(MODELS / "pfa", tmp_path / "mine").glob("*.onnx"))
+def test_a_corrupt_default_bundle_stops_start_up(faceturn_command, tmp_path, workers):
+    graph = min(shutil.copytree(MODELS / "pfa", tmp_path / "pfa").glob("*.onnx"))
     graph.write_bytes(graph.read_bytes()[:-1])
     result = faceturn_command("serve", "--port", 0, "--models", tmp_path, "--workers", workers)
     assert result.returncode != 0
     assert "Export it again" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_another_corrupt_bundle_is_logged_and_the_rest_serve(
+    start_server, faceturn_command, tmp_path
+):
+    graph = min(shutil.copytree(MODELS / "pfa", tmp_path / "mine").glob("*.onnx"))
+    graph.write_bytes(graph.read_bytes()[:-1])
+    server = start_server("--models", tmp_path)
+    assert {each["name"] for each in server.client.get("/models").json()["models"]} == {
+        "pfa",
+        "dgpr",
+    }
+    assert [str(graph) in line["message"] for line in server.log() if line["level"] == "error"] == [
+        True
+    ]
+    result = faceturn_command("check", "--models", tmp_path)
+    assert result.returncode == 1 and str(graph) in result.stderr
 
 
 def test_a_default_models_failed_warm_up_stops_start_up(faceturn_command, tmp_path):
