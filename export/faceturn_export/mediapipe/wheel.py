@@ -4,6 +4,7 @@ import hashlib
 import subprocess
 import sys
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 
 REQUIREMENT = "mediapipe==0.10.21"
@@ -26,12 +27,12 @@ def download(folder: Path) -> Path:
     return folder / FILE
 
 
-def read_models(wheel: Path) -> dict[str, bytes]:
-    """Each network's TFLite file, under the name of its graph in the bundle."""
+def read_models(wheel: Path, members: Mapping[str, str] = MEMBERS) -> dict[str, bytes]:
+    """Each network's TFLite file, by name. The default ones are the faces bundle's graphs."""
     if hashlib.sha256(wheel.read_bytes()).hexdigest() != SHA256:
         raise ValueError(f"{wheel} is not {FILE} as Google published it; download it again")
     with zipfile.ZipFile(wheel) as archive:
         return {
             name: archive.read(f"mediapipe/modules/{member}.tflite")
-            for name, member in MEMBERS.items()
+            for name, member in members.items()
         }
