@@ -14,7 +14,7 @@ from faceturn.imaging.photo import Photo
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL")
 
-FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF"]
+FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000"]
 SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 # What a camera held that way stores, for each EXIF orientation.
 STORED = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE"}
@@ -212,3 +212,38 @@ def test_a_damaged_file_is_read_or_refused(small_files, which, changes, reductio
     with suppress(CorruptImage, TooLarge, UnsupportedImage):
         pixels = photo(bytes(data)).overview(reduction).pixels
         assert pixels.dtype == np.uint8 and pixels.shape[2] == 3 and pixels.size
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_else(clean, saved, options):
+    data = saved(clean, "JPEG", quality=90, **options)
+    for lost in (1, 2):
+        assert np.array_equal(photo(data[:-lost]).whole(), photo(data).whole())
+    for lost in (40, 300, len(data) // 3):
+        with pytest.raises(CorruptImage):
+            photo(data[:-lost]).overview(4)
+
+
+def test_each_kind_of_pgm_is_read_and_a_slow_one_only_if_small(clean):
+    grey = np.asarray(clean.convert("L"))
+    size = b"%d %d" % clean.size
+    for data in (
+        b"P5 %b 255 " % size + grey.tobytes(),
+        b"P5 %b 1023 " % size + (grey * np.uint16(4)).astype(">u2").tobytes(),
+        b"P2 %b 255 " % size + " ".join(map(str, grey.flat)).encode(),
+    ):
+        assert difference(photo(data).whole()[..., 0], grey) < 1
+    with pytest.raises(TooLarge):
+        photo(b"P2 3000 3000 255 0")
+
+
+@given(orientation=st.integers(1, 8), quarters=st.integers(0, 3))
+def test_a_turned_photo_knows_its_way_back(clean, saved, orientation, quarters):
+    stored, exif = held(clean, orientation)
+    turned = photo(saved(stored, "PNG", exif=exif, compress_level=0)).turned(quarters)
+    assert np.array_equal(turned.whole(), np.rot90(clean, quarters))
+    patch, back = turned.patch((10, 20, 70, 50), 1), turned.turns.undone()
+    own = back.patch(patch)
+    assert np.array_equal(own.pixels, clean.crop(own.box))
+    x, y = back.points(np.array([10.5, 20.5])).astype(int)
+    assert clean.getpixel((x, y)) == tuple(patch.pixels[0, 0])

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from faceturn import errors
 from faceturn.http import problems
+from faceturn.imaging.decode import FORMATS
 from faceturn.options import Options
 
 INTRODUCTION = """
@@ -19,7 +20,7 @@ and a `detail` that says what to do.
 
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 _FILES = {
-    "source": "A photo of the person: JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF.",
+    "source": f"A photo of the person: {FORMATS}.",
     "driver": "A photo of the pose and expression to take. Optional if an angle is given.",
 }
 _HEADERS = {

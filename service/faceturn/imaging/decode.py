@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pillow_heif
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, JpegImagePlugin, UnidentifiedImageError
 
 from faceturn.errors import CorruptImage, RequestError, TooLarge, UnsupportedImage
+from faceturn.imaging.jpeg import count_scans
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 Image.init()
+
+FORMATS = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF, PGM, PPM or JPEG 2000"
 
 # Pillow's name for each format, and the most bytes a pixel that its decoder holds at once.
 _DECODERS = {
@@ -22,10 +25,15 @@ _DECODERS = {
     "TIFF": 12,
     "BMP": 5,
     "GIF": 6,
+    "PPM": 5,
+    "JPEG2000": 24,
 }
+_DEEP_GREY_BYTES = 12  # with the copies that finding its white takes
 _MAX_SIDE = 65_500
 # A camera writes about ten scans, and each costs a pass over the whole picture.
 _MAX_SCANS = 1000
+# Pillow reads some kinds of file in Python, a sample at a time, while no other thread can run.
+_MAX_SLOW_PIXELS = 2**22
 
 
 def open_image(data: bytes, field: str, max_bytes: int, max_pixels: int) -> Image.Image:
@@ -38,11 +46,10 @@ def open_image(data: bytes, field: str, max_bytes: int, max_pixels: int) -> Imag
         except UnidentifiedImageError:
             if _has_known_signature(data):
                 raise
-            raise UnsupportedImage(
-                f"{field} is not a JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP or GIF picture.", field
-            ) from None
-    check_size(image, field, max_pixels)
-    if image.info.get("progressive") and data.count(b"\xff\xda") > _MAX_SCANS:
+            raise UnsupportedImage(f"{field} is not a {FORMATS} picture.", field) from None
+    is_slow = image.format == "PPM" and image.tile[0].codec_name != "raw"
+    check_size(image, field, min(max_pixels, _MAX_SLOW_PIXELS) if is_slow else max_pixels)
+    if image.info.get("progressive") and count_scans(data) > _MAX_SCANS:
         raise TooLarge(f"{field} has over {_MAX_SCANS} scans. Save it as a baseline JPEG.", field)
     return image
 
@@ -62,8 +69,13 @@ def too_many_bytes(field: str, max_bytes: int) -> TooLarge:
 
 def decoding_bytes(image: Image.Image) -> int:
     """The memory that decoding an opened picture at full size takes."""
-    coefficients = 2 * len(image.getbands()) if image.info.get("progressive") else 0
-    return image.width * image.height * (_DECODERS.get(image.format or "", 4) + coefficients)
+    each: float = _DECODERS.get(image.format or "", 4)
+    if image.mode.startswith(("I", "F")):
+        each = max(each, _DEEP_GREY_BYTES)
+    if isinstance(image, JpegImagePlugin.JpegImageFile) and image.info.get("progressive"):
+        samples = [across * down for _, across, down, _ in image.layer]
+        each += 2 * sum(samples) / max([*samples, 1])
+    return round(image.width * image.height * each)
 
 
 @contextmanager

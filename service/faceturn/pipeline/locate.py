@@ -12,7 +12,8 @@ from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.warp.guide import CANVAS
-from faceturn.imaging.photo import Box, Patch, Photo
+from faceturn.imaging.orientation import Box
+from faceturn.imaging.photo import Patch, Photo
 from faceturn.models.guided import SPARE_DETAIL
 from faceturn.options import MAX_FACES
 from faceturn.scheduling.job import stage
