@@ -4,5 +4,8 @@ from typing import Literal
 
 StillFormat = Literal["jpeg", "png", "webp"]
 MorphFormat = Literal["gif", "webp", "mp4", "strip", "zip"]
+FrameChoice = Literal["head", "face", "arcface"]
 Landmarker = Literal["mediapipe", "face-alignment"]
 DeviceChoice = Literal["auto", "cpu", "cuda"]
+
+ARCFACE_SIZE = 112

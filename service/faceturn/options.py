@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from faceturn.choices import MorphFormat, StillFormat
+from faceturn.choices import FrameChoice, MorphFormat, StillFormat
 from faceturn.errors import InvalidParameter
 
 DEFAULT_SIZE = 256
@@ -54,9 +54,21 @@ class PictureOptions(Options):
         Literal["crop", "photo"],
         Field(description="A square around the head, or the whole photo with the new head in it."),
     ] = "crop"
+    frame: Annotated[
+        FrameChoice,
+        Field(description="What a crop shows: the head, the face, or the face as ArcFace cuts it."),
+    ] = "head"
     size: Annotated[Size, Field(description=f"The crop's side; {DEFAULT_SIZE} if not given.")] = (
         None
     )
+    quality: Annotated[
+        int | None,
+        Field(
+            description="For jpeg and webp. If not given, high; a whole JPEG keeps its own.",
+            ge=1,
+            le=100,
+        ),
+    ] = None
     model: ModelName = None
 
     @property
@@ -65,9 +77,11 @@ class PictureOptions(Options):
         return None if self.output == "photo" else self.size or DEFAULT_SIZE
 
     @model_validator(mode="after")
-    def _photo_has_no_size(self) -> Self:
+    def _photo_is_no_crop(self) -> Self:
         if self.output == "photo" and self.size is not None:
             raise InvalidParameter("output=photo keeps the photo's size. Leave out size.", "size")
+        if self.output == "photo" and self.frame != "head":
+            raise InvalidParameter("output=photo shows all the photo. Leave out frame.", "frame")
         return self
 
 

@@ -1,13 +1,17 @@
 """What the engine returns."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 from faceturn.arrays import Pixels
 from faceturn.choices import MorphFormat, StillFormat
 from faceturn.geometry.crop import Crop
-from faceturn.imaging.animation import encode_frames
+from faceturn.geometry.head.pose import Pose
+from faceturn.imaging.animation import FrameSequence, encode_frames
 from faceturn.imaging.encode import encode_still
+from faceturn.imaging.jpeg import JpegCompression
+
+Held = TypeVar("Held", bound=FrameSequence, covariant=True)
 
 MEDIA_TYPES = {
     "jpeg": "image/jpeg",
@@ -28,26 +32,37 @@ class Picture:
     model: str
     crop: Crop | None
     format: StillFormat
+    pose: Pose | None = None
+    quality: int | None = None
+    compression: JpegCompression | None = None
+    """The source's, where this is the whole of a JPEG."""
 
     def encode(self) -> bytes:
         """A file in `format`, marked as synthetic."""
-        return encode_still(self.pixels, self.format)
+        return encode_still(self.pixels, self.format, self.quality, self.compression)
 
 
 @dataclass(frozen=True, eq=False)
-class Morph:
+class Animation(Generic[Held]):
     """Frames of one size, as a `Picture`'s pixels are. With `loop` the file plays back too."""
 
-    frames: list[Pixels]
+    frames: Held
     model: str
     crop: Crop | None
     format: MorphFormat
     fps: float
     loop: bool = False
+    quality: int | None = None
 
     def encode(self) -> bytes:
         """A file in `format`, marked as synthetic."""
-        return encode_frames(self.frames, self.format, self.fps, loop=self.loop)
+        return encode_frames(
+            self.frames, self.format, self.fps, loop=self.loop, quality=self.quality
+        )
+
+
+class Morph(Animation[list[Pixels]]):
+    """With all its frames in a list."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class EngineSettings(BaseSettings):
     )
     max_morph_pixels: Annotated[
         int, Field(description="The most pixels in all the frames of a morph together.", ge=1)
-    ] = 64_000_000
+    ] = 128_000_000
 
     @classmethod
     def from_environment(cls, **given: Any) -> Self:
@@ -102,8 +102,12 @@ class ServerSettings(EngineSettings):
     ] = 160
     work_memory_mb: Annotated[
         int,
-        Field(description="Memory that a process may fill with large pictures; more wait.", ge=1),
-    ] = 400
+        Field(
+            description="Memory that a process may fill with large pictures; more wait, and a "
+            "request that alone needs more gets 413.",
+            ge=1,
+        ),
+    ] = 560
     upload_timeout: Annotated[
         float, Field(description="Seconds that an upload may stall before it gets 408.", ge=0.01)
     ] = 15.0

@@ -171,3 +171,12 @@ def test_a_closed_port_is_an_error(connect):
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}"
         with connect(url) as remote, pytest.raises(ServiceError, match=url):
             remote.analyze(b"photo")
+
+
+@pytest.mark.parametrize(
+    "options", [{"output": "photo"}, {"frame": "arcface", "format": "webp", "quality": 30}]
+)
+def test_a_clients_file_is_compressed_as_the_engines(remote, engine, hopper_jpeg, options):
+    theirs, ours = (each.reenact(hopper_jpeg, yaw=10, **options) for each in (remote, engine))
+    assert_alike(theirs, ours, "pixels")
+    assert len(theirs.encode()) == pytest.approx(len(ours.encode()), rel=0.02)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw, JpegImagePlugin
 
 AXES = ("yaw", "pitch", "roll")
 
@@ -194,7 +194,37 @@ def test_a_small_face_in_12_megapixels_is_turned(post, face_in, astronaut, hoppe
     group = Image.new("RGB", (4000, 3000), "grey")
     group.paste(astronaut, (3100, 1700))
     group.paste(Image.open(io.BytesIO(hopper_jpeg)), (600, 900))
-    response = post("/reenact", saved(group, "JPEG", quality=90), yaw=20, face=1)
-    alone = np.add(crop_of(post("/reenact", yaw=20)), (3100, 1700, 0))
+    response = post("/reenact", saved(group, "JPEG", quality=90), yaw=20, face=1, frame="face")
+    alone = np.add(crop_of(post("/reenact", yaw=20, frame="face")), (3100, 1700, 0))
     assert np.allclose(crop_of(response), alone, atol=6)
     assert face_in(response.content)["yaw"] == pytest.approx(20, abs=7)
+
+
+def test_a_still_names_its_pose(post):
+    assert post("/reenact", yaw=20, pitch=-5.5, roll=0).headers["x-faceturn-pose"] == "20,-5.5,0"
+    assert post("/frontalize", output="photo").headers["x-faceturn-pose"] == "0,0,0"
+
+
+@pytest.mark.parametrize(
+    ("route", "fields"),
+    [("/frontalize", {}), ("/reenact", {"format": "webp"}), ("/interpolate", {"format": "webp"})],
+)
+def test_a_lower_quality_gives_a_smaller_file(post, route, fields):
+    low, high = (post(route, yaw=15, size=96, quality=quality, **fields) for quality in (10, 100))
+    assert low.status_code == 200 and len(low.content) < len(high.content) / 2
+
+
+@pytest.mark.parametrize(("quality", "subsampling"), [(60, 0), (85, 1), (98, 2)])
+def test_a_whole_jpeg_keeps_its_compression(post, astronaut, saved, quality, subsampling):
+    data = saved(astronaut, "JPEG", quality=quality, subsampling=subsampling)
+    source, kept, asked = (
+        Image.open(io.BytesIO(content))
+        for content in (
+            data,
+            post("/reenact", data, yaw=10, output="photo").content,
+            post("/reenact", data, yaw=10, output="photo", quality=40).content,
+        )
+    )
+    assert kept.quantization == source.quantization != asked.quantization
+    assert JpegImagePlugin.get_sampling(kept) == JpegImagePlugin.get_sampling(asked) == subsampling
+    assert np.abs(np.asarray(kept, int) - source)[300:].mean() < 0.7

@@ -242,7 +242,7 @@ def test_a_turned_photo_knows_its_way_back(clean, saved, orientation, quarters):
     stored, exif = held(clean, orientation)
     turned = photo(saved(stored, "PNG", exif=exif, compress_level=0)).turned(quarters)
     assert np.array_equal(turned.whole(), np.rot90(clean, quarters))
-    patch, back = turned.patch((10, 20, 70, 50), 1), turned.turns.undone()
+    patch, back = turned.patch((10, 20, 70, 50), 1), turned.to_own
     own = back.patch(patch)
     assert np.array_equal(own.pixels, clean.crop(own.box))
     x, y = back.points(np.array([10.5, 20.5])).astype(int)

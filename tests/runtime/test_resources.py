@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from faceturn.errors import Timeout
+from faceturn.errors import Timeout, TooLarge
 from faceturn.scheduling import job as jobs
 from faceturn.scheduling.budget import Budgets, FairSemaphore
 from faceturn.scheduling.cores import usable_cores
@@ -12,9 +12,9 @@ from faceturn.scheduling.job import SMALL, Job, current_job, working_for
 from faceturn.scheduling.spare import SideBySide
 
 
-def work(job, size, then=lambda: None):
+def work(job, size, then=lambda: None, is_long=False):
     with working_for(job):
-        job.begin(size)
+        job.begin(size, is_long=is_long)
         then()
 
 
@@ -23,12 +23,31 @@ def test_large_work_waits_for_memory_while_small_work_passes(wait_until):
     with ThreadPoolExecutor() as pool:
         with working_for(Job(budgets)) as first:
             first.begin(6 * SMALL)
-            above_budget = pool.submit(work, Job(budgets), 50 * SMALL)
+            all_of_it = pool.submit(work, Job(budgets), 10 * SMALL)
             wait_until(lambda: budgets.memory.waiting == 1)
             would_fit = pool.submit(work, Job(budgets), 2 * SMALL)
             wait_until(lambda: budgets.memory.waiting == 2)
             work(Job(budgets), SMALL)
-        assert above_budget.result() is would_fit.result() is None
+        assert all_of_it.result() is would_fit.result() is None
+
+
+def test_work_beyond_the_whole_budget_is_refused():
+    with pytest.raises(TooLarge, match="work_memory_mb"):
+        work(Job(Budgets(FairSemaphore(10 * SMALL), FairSemaphore(1))), 11 * SMALL)
+
+
+def test_short_work_passes_all_that_waits_for_long_work(wait_until):
+    budgets = Budgets(FairSemaphore(10 * SMALL), FairSemaphore(4))
+    with ThreadPoolExecutor() as pool, working_for(Job(budgets)) as long:
+        long.begin(4 * SMALL, is_long=True)
+        second = pool.submit(work, Job(budgets), 2 * SMALL, is_long=True)
+        wait_until(lambda: budgets.memory.waiting == 1)
+        large = pool.submit(work, Job(budgets), 7 * SMALL)
+        wait_until(lambda: budgets.memory.waiting == 2)
+        work(Job(budgets), 6 * SMALL)
+        assert not second.done() and not large.done()
+        long.keep(3 * SMALL)
+        assert second.result(60) is large.result(60) is None
 
 
 def test_long_work_hands_its_turn_to_those_who_wait_in_their_order(wait_until, monkeypatch):

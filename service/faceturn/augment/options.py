@@ -4,10 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from faceturn.choices import ARCFACE_SIZE
 from faceturn.errors import InvalidParameter
 from faceturn.options import DEFAULT_SIZE, MAX_ANGLES, ModelName, Options, Size
-
-ARCFACE_SIZE = 112
 
 
 def _range(axis: str) -> Any:

@@ -22,7 +22,9 @@ from pydantic import TypeAdapter
 from faceturn.arrays import Pixels
 from faceturn.client.refusals import ServiceError, refusal
 from faceturn.geometry.crop import Crop
+from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.animation import check_format
+from faceturn.imaging.encode import check_quality
 from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
@@ -71,11 +73,15 @@ def frontalize(source: PhotoLike, given: Given) -> HttpCall[Picture]:
 def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> HttpCall[Morph]:
     options = InterpolateOptions.parse(given)
     check_format(options.format, loop=options.loop)
+    check_quality(options.format, options.quality)
 
     def parse(response: httpx.Response) -> Morph:
         with zipfile.ZipFile(io.BytesIO(response.content)) as archive:
             frames = [_pixels(archive.read(name)) for name in archive.namelist()]
-        return Morph(frames, *_origin(response), options.format, options.fps, options.loop)
+        model, crop = _origin(response)
+        return Morph(
+            frames, model, crop, options.format, options.fps, options.loop, options.quality
+        )
 
     fields = _fields(options) | {"format": "zip", "loop": False}
     return HttpCall("interpolate", parse, _files(source=source, driver=driver), fields)
@@ -94,16 +100,25 @@ def models() -> HttpCall[list[ModelInfo]]:
     return HttpCall("models", lambda response: adapter.validate_python(response.json()["models"]))
 
 
-def _still(path: str, options: StillOptions, **photos: PhotoLike | None) -> HttpCall[Picture]:
-    def parse(response: httpx.Response) -> Picture:
-        pixels = _pixels(response.content)
-        return Picture(pixels, *_origin(response), options.format_for(pixels.shape[2]))
+def _still(
+    path: str, options: StillOptions, source: PhotoLike, driver: PhotoLike | None = None
+) -> HttpCall[Picture]:
+    check_quality(options.format, options.quality)
+    files = _files(source=source, driver=driver)
 
-    return HttpCall(path, parse, _files(**photos), _fields(options) | {"format": "png"})
+    def parse(response: httpx.Response) -> Picture:
+        pixels, angles = _pixels(response.content), response.headers.get("x-faceturn-pose")
+        pose = Pose(*map(float, angles.split(","))) if angles else None
+        sent = source if isinstance(source, Image.Image) else files["source"]
+        like = None if options.side else _photo(sent, "source").compression
+        format = options.format_for(pixels.shape[2])
+        return Picture(pixels, *_origin(response), format, pose, options.quality, like)
+
+    return HttpCall(path, parse, files, _fields(options) | {"format": "png"})
 
 
 def _fields(options: Options) -> dict[str, Any]:
-    return options.model_dump(exclude_unset=True, exclude_none=True)
+    return options.model_dump(exclude_unset=True, exclude_none=True, exclude={"quality"})
 
 
 def _files(**photos: PhotoLike | None) -> dict[str, bytes]:
@@ -115,11 +130,15 @@ def _content(photo: PhotoLike, name: str) -> bytes:
         return photo
     if isinstance(photo, str | os.PathLike):
         return Path(photo).read_bytes()
-    # Read as the engine reads it, with its orientation and colour profile. Limits are the server's.
-    pixels = Photo(photo, name, max_bytes=sys.maxsize, max_pixels=sys.maxsize).whole()
+    pixels = _photo(photo, name).whole()
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=1)
     return file.getvalue()
+
+
+def _photo(photo: PhotoLike, name: str) -> Photo:
+    """As the engine reads it, with its orientation and colour profile. Limits are the server's."""
+    return Photo(photo, name, max_bytes=sys.maxsize, max_pixels=sys.maxsize)
 
 
 def _pixels(png: bytes) -> Pixels:

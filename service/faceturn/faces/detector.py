@@ -81,7 +81,7 @@ class Detector:
                 if candidate.side >= below or _repeats(candidate, faces):
                     continue
                 is_certain = candidate.score >= level.certain
-                face = candidate if is_certain else self._confirm(pixels, candidate)
+                face = candidate if is_certain else self.again(pixels, candidate)
                 if face and face.side < below and not _repeats(face, faces):
                     faces.append(face)
             faces.sort(key=lambda face: -face.side)
@@ -107,8 +107,9 @@ class Detector:
             0, lambda: [f for f in near(tilted)[:1] if f.score >= _CONFIRMED], _CONFIRMED
         )
 
-    def _confirm(self, pixels: Pixels, candidate: Detection) -> Detection | None:
-        for face in look(self._near, NEAR_SIZE, pixels, [candidate.window(2.5)]):
+    def again(self, pixels: Pixels, candidate: Detection, roll: float = 0.0) -> Detection | None:
+        """A closer look at a candidate, as if it leant by `roll` degrees."""
+        for face in look(self._near, NEAR_SIZE, pixels, [candidate.window(2.5, roll)]):
             if face.score >= _CONFIRMED and _repeats(face, [candidate]):
                 return face
         return None

@@ -10,6 +10,7 @@ from faceturn.choices import Landmarker
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
 from faceturn.faces.fan import Fan
 from faceturn.faces.mesh import Mesh, Mesher
+from faceturn.faces.stance import Stance, StanceFinder
 from faceturn.runtime.bundle import Bundle
 from faceturn_weights import FACES
 
@@ -29,6 +30,7 @@ class FaceFinder:
         self._detect = Detector(networks["near_detector"], networks["far_detector"])
         self._mesh = Mesher(networks)
         self._fit = Fan(runtime.device) if landmarker == "face-alignment" else self._mesh
+        self._stance = StanceFinder(self._detect, self._mesh)
         self._matte = networks["matte"]
 
     def detect(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
@@ -38,6 +40,11 @@ class FaceFinder:
     def mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         """None where the mesh has not locked on."""
         return self._fit(pixels, detection)
+
+    def stance(self, pixels: Pixels, detection: Detection, mesh: Mesh | None) -> Stance:
+        """Which way up a face is, given what `mesh` made of it."""
+        is_ours = self._fit is self._mesh
+        return self._stance(pixels, detection, mesh if is_ours else self._mesh(pixels, detection))
 
     def stock_mesh(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         """MediaPipe's network alone, which the wide one learns small turns from."""

@@ -57,6 +57,10 @@ class Mesher:
 
         return _follow(read, detection)
 
+    def wide_confidence(self, pixels: Pixels, mesh: Mesh) -> float:
+        window = mesh_window(mesh.points)
+        return _read(self._wide, window.cut(pixels, MESH_SIZE), window).confidence
+
     def stock(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         return _follow(lambda w, _: _read(self._stock, w.cut(pixels, MESH_SIZE), w), detection)
 

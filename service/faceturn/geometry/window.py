@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.crop import Crop
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,16 @@ class Window:
     y: float
     side: float
     roll: float = 0.0
+
+    @classmethod
+    def of(cls, crop: Crop) -> "Window":
+        return cls(crop.x0 + crop.side / 2, crop.y0 + crop.side / 2, crop.side)
+
+    @property
+    def crop(self) -> Crop:
+        """On whole pixels, and without the roll."""
+        x0, y0 = (round(middle - self.side / 2) for middle in (self.x, self.y))
+        return Crop(x0, y0, max(round(self.side), 1))
 
     @classmethod
     def around(cls, points: Floats, margin: float, roll: float = 0.0) -> "Window":
@@ -38,7 +49,13 @@ class Window:
         mapped[..., :2] = (points[..., :2] - (self.x, self.y)) @ _axes(self.roll) + self.side / 2
         return mapped * np.float32(size / self.side)
 
-    def cut(self, pixels: Pixels, size: int, border: int = cv2.BORDER_REPLICATE) -> Pixels:
+    def cut(
+        self,
+        pixels: Pixels,
+        size: int,
+        border: int = cv2.BORDER_REPLICATE,
+        method: int = cv2.INTER_LINEAR,
+    ) -> Pixels:
         axes = _axes(self.roll)
         centre, step = np.array([self.x, self.y]), self.side / size
         reach = np.abs(axes[0]).sum() * self.side / 2 + step + 1
@@ -51,7 +68,7 @@ class Window:
         while step > 1.5 and min(part.shape[:2]) > 1:
             part, centre, step = halve(part), centre / 2, step / 2
         matrix = np.column_stack([axes * step, centre - 0.5 - axes.sum(1) * step * (size - 1) / 2])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        flags = method | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(part, matrix, (size, size), None, flags, border), np.uint8)
 
 

@@ -23,7 +23,14 @@ from faceturn.http.routes import Service, router
 from faceturn.pipeline.engine import Engine
 from faceturn.settings import ServerSettings, split_list
 
-_EXPOSED = ["X-Request-ID", "X-Faceturn-Model", "X-Faceturn-Crop", "Server-Timing", "Retry-After"]
+_EXPOSED = [
+    "X-Request-ID",
+    "X-Faceturn-Model",
+    "X-Faceturn-Crop",
+    "X-Faceturn-Pose",
+    "Server-Timing",
+    "Retry-After",
+]
 _ROUTING_ERRORS = {
     404: NotFound("There is nothing at this path. /docs lists the routes."),
     405: MethodNotAllowed("This path takes another method. The Allow header names it."),

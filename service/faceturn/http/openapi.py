@@ -27,7 +27,8 @@ _HEADERS = {
     "X-Request-ID": "Names the request in the log. A plain one that the client sends is kept.",
     "Server-Timing": "Milliseconds in each stage.",
     "X-Faceturn-Model": "The model that answered.",
-    "X-Faceturn-Crop": "For a crop, `x0,y0,side` in pixels of the upright source.",
+    "X-Faceturn-Crop": "For a crop, `x0,y0,side` in pixels of the source.",
+    "X-Faceturn-Pose": "For a still, the result's `yaw,pitch,roll`.",
 }
 
 

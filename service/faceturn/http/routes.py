@@ -1,7 +1,7 @@
 """The routes: each parses, calls the engine, and encodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import get_args
 from urllib.parse import quote
 
@@ -16,7 +16,7 @@ from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
 from faceturn.http.metrics import Metrics
 from faceturn.http.openapi import describe_form, describe_problems
-from faceturn.imaging.animation import morph_formats
+from faceturn.imaging.animation import FrameSequence, morph_formats
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
     AnalyzeOptions,
@@ -26,7 +26,7 @@ from faceturn.options import (
     ReenactOptions,
 )
 from faceturn.pipeline.engine import Engine
-from faceturn.results import MEDIA_TYPES, Analysis, Morph, Picture
+from faceturn.results import MEDIA_TYPES, Analysis, Animation, Picture
 from faceturn.scheduling.job import stage
 from faceturn.settings import ServerSettings
 
@@ -158,7 +158,7 @@ async def _answer(
             form.files.clear()
 
 
-def _encode(result: Picture | Morph | Analysis) -> Response:
+def _encode(result: Picture | Animation[FrameSequence] | Analysis) -> Response:
     headers = {"Cache-Control": "no-store"}
     with stage("encode"):
         if isinstance(result, Analysis):
@@ -167,6 +167,8 @@ def _encode(result: Picture | Morph | Analysis) -> Response:
         headers["X-Faceturn-Model"] = quote(result.model)
         if crop := result.crop:
             headers["X-Faceturn-Crop"] = f"{crop.x0},{crop.y0},{crop.side}"
+        if isinstance(result, Picture) and result.pose:
+            headers["X-Faceturn-Pose"] = ",".join(f"{angle:g}" for angle in astuple(result.pose))
         media_type = MEDIA_TYPES[result.format]
         if not media_type.startswith("image/"):
             # /docs offers a download for this, and would otherwise show the bytes as text.

@@ -8,9 +8,10 @@ import io
 import math
 import struct
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
-from typing import get_args
+from itertools import chain, islice
+from typing import Protocol, get_args
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -23,6 +24,15 @@ from faceturn.scheduling.job import current_job
 
 _PALETTE_SAMPLE = 30_000
 _CLEAR = 255  # The palette index of transparent pixels.
+
+
+class FrameSequence(Protocol):
+    """RGB or RGBA frames of one size: a list, or frames that are drawn as they are read."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Pixels: ...
+    def __iter__(self) -> Iterator[Pixels]: ...
+    def __reversed__(self) -> Iterator[Pixels]: ...
 
 
 def morph_formats() -> list[MorphFormat]:
@@ -42,24 +52,39 @@ def check_format(format: MorphFormat, *, loop: bool) -> None:
 
 
 def encode_frames(
-    frames: Sequence[Pixels], format: MorphFormat, fps: float, *, loop: bool = False
+    frames: FrameSequence,
+    format: MorphFormat,
+    fps: float,
+    *,
+    loop: bool = False,
+    quality: int | None = None,
 ) -> bytes:
-    """Encode RGB or RGBA frames of one size. `loop` adds the way back, less both of its ends."""
+    """Keeps no frame once it is written. `loop` adds the way back, less both of its ends."""
     check_format(format, loop=loop)
-    frames = [*frames, *frames[-2:0:-1]] if loop else frames
+    back = max(len(frames) - 2, 0) * loop
+    played = _while_wanted(chain(frames, islice(reversed(frames), 1, 1 + back) if back else ()))
     if format == "mp4":
         from faceturn.imaging.video import encode_mp4
 
-        height, width, _ = frames[0].shape
-        return encode_mp4(_while_wanted(frames), height, width, fps)
+        return encode_mp4(played, fps)
+    if format == "strip":
+        return _strip(played, len(frames))
+    file, count = io.BytesIO(), len(frames) + back
     if format == "gif":
-        return b"".join(_gif(frames, fps))
-    if format == "webp":
-        return _riff_chunk(b"RIFF", b"".join(_webp(frames, fps)))
-    return _strip(frames) if format == "strip" else _zip(frames)
+        file.writelines(_gif(played, _delays(count, fps, 100), *_palette(frames)))
+    elif format == "webp":
+        file.writelines(_webp(played, _delays(count, fps, 1000), quality))
+        length = file.tell()
+        file.seek(4)
+        file.write(struct.pack("<I", length - 8))
+    else:
+        with zipfile.ZipFile(file, "w") as archive:
+            for index, frame in enumerate(played):
+                archive.writestr(f"{index:03}.png", encode_still(frame, "png"))
+    return file.getvalue()
 
 
-def _while_wanted(frames: Sequence[Pixels]) -> Iterator[Pixels]:
+def _while_wanted(frames: Iterable[Pixels]) -> Iterator[Pixels]:
     for frame in frames:
         current_job().pause()
         yield frame
@@ -70,51 +95,56 @@ def _delays(count: int, fps: float, ticks_a_second: int) -> list[int]:
     return [int(delay) for delay in np.diff(np.rint(np.arange(count + 1) * ticks_a_second / fps))]
 
 
-def _strip(frames: Sequence[Pixels]) -> bytes:
-    height, width, bands = frames[0].shape
-    strip = Image.new("RGBA"[:bands], (width * len(frames), height))
+def _strip(frames: Iterator[Pixels], count: int) -> bytes:
     for index, frame in enumerate(frames):
+        height, width, bands = frame.shape
+        if not index:
+            strip = Image.new("RGBA"[:bands], (width * count, height))
         strip.paste(Image.fromarray(frame), (index * width, 0))
     return encode_image(strip, "png")
 
 
-def _zip(frames: Sequence[Pixels]) -> bytes:
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        for index, frame in enumerate(_while_wanted(frames)):
-            archive.writestr(f"{index:03}.png", encode_still(frame, "png"))
-    return file.getvalue()
+def _palette(frames: FrameSequence) -> tuple[Image.Image, tuple[int, ...]]:
+    """One for all frames, or the background would flicker; and their shape."""
+    samples = []
+    for index in (0, len(frames) // 2, -1):
+        frame = frames[index]
+        step = math.ceil(math.sqrt(3 * frame.shape[0] * frame.shape[1] / _PALETTE_SAMPLE))
+        samples.append(frame[::step, ::step, :3].copy())
+    return Image.fromarray(np.concatenate(samples)).quantize(_CLEAR), frame.shape
 
 
-def _gif(frames: Sequence[Pixels], fps: float) -> Iterator[bytes]:
-    height, width, bands = frames[0].shape
-    # One palette for all frames, or the background would flicker.
-    step = math.ceil(math.sqrt(len(frames) * height * width / _PALETTE_SAMPLE))
-    sample = np.concatenate([frame[::step, ::step, :3] for frame in frames])
-    palette = Image.fromarray(sample).quantize(_CLEAR)
+def _gif(
+    frames: Iterator[Pixels], delays: list[int], palette: Image.Image, shape: tuple[int, ...]
+) -> Iterator[bytes]:
+    height, width, bands = shape
     yield b"GIF89a" + struct.pack("<HHBBB", width, height, 0xF7, 0, 0)
     yield bytes(palette.getpalette() or ()).ljust(3 * 256, b"\0")
     yield b"!\xff\x0bNETSCAPE2.0\x03\x01\0\0\0"
     # XMP's "magic trailer" leads a reader that skips the text block by block to its end.
     yield b"!\xff\x0bXMP DataXMP" + XMP + b"\x01" + bytes(range(255, -1, -1)) + b"\0"
     clear = {"transparency": _CLEAR, "disposal": 2} if bands == 4 else {}
-    for frame, delay in zip(_while_wanted(frames), _delays(len(frames), fps, 100), strict=True):
+    for frame, delay in zip(frames, delays, strict=True):
         indexed = Image.fromarray(frame[..., :3]).quantize(palette=palette)
         if clear:
             indexed.paste(_CLEAR, mask=Image.fromarray(frame[..., 3] < 128))
-        yield b"".join(GifImagePlugin.getdata(indexed, (0, 0), duration=10 * delay, **clear))
+        yield from GifImagePlugin.getdata(indexed, (0, 0), duration=10 * delay, **clear)
     yield b";"
 
 
-def _webp(frames: Sequence[Pixels], fps: float) -> Iterator[bytes]:
-    height, width, bands = frames[0].shape
-    size = (width - 1).to_bytes(3, "little") + (height - 1).to_bytes(3, "little")
-    animated, has_xmp, has_alpha, no_blending = 0x02, 0x04, 0x10 * (bands == 4), b"\x02"
-    yield b"WEBP" + _riff_chunk(b"VP8X", struct.pack("<I", animated | has_xmp | has_alpha) + size)
-    yield _riff_chunk(b"ANIM", bytes(6))
-    for frame, delay in zip(_while_wanted(frames), _delays(len(frames), fps, 1000), strict=True):
+def _webp(frames: Iterator[Pixels], delays: list[int], quality: int | None) -> Iterator[bytes]:
+    """The file's length, in bytes 4 to 8, is left for the caller."""
+    for index, (frame, delay) in enumerate(zip(frames, delays, strict=True)):
+        height, width, bands = frame.shape
+        size = (width - 1).to_bytes(3, "little") + (height - 1).to_bytes(3, "little")
+        animated, has_xmp, has_alpha, no_blending = 0x02, 0x04, 0x10 * (bands == 4), b"\x02"
+        if not index:
+            yield b"RIFF\0\0\0\0WEBP"
+            yield _riff_chunk(b"VP8X", struct.pack("<I", animated | has_xmp | has_alpha) + size)
+            yield _riff_chunk(b"ANIM", bytes(6))
         header = bytes(6) + size + delay.to_bytes(3, "little") + no_blending
-        yield _riff_chunk(b"ANMF", header + b"".join(_picture_chunks(encode_still(frame, "webp"))))
+        chunks = _picture_chunks(encode_still(frame, "webp", quality))
+        yield _riff_chunk(b"ANMF", header + b"".join(chunks))
     yield _riff_chunk(b"XMP ", XMP)
 
 

@@ -5,9 +5,10 @@ import io
 from PIL import Image, PngImagePlugin
 
 from faceturn.arrays import Pixels
-from faceturn.choices import StillFormat
+from faceturn.choices import MorphFormat, StillFormat
 from faceturn.errors import InvalidParameter
-from faceturn.imaging.colour import opaque
+from faceturn.imaging.colour import opaque_image
+from faceturn.imaging.jpeg import JpegCompression
 
 SOURCE_TYPE = "http://cv.iptc.org/newscodes/digitalsourcetype/compositeWithTrainedAlgorithmicMedia"
 XMP = (
@@ -20,18 +21,40 @@ XMP = (
     '</rdf:RDF></x:xmpmeta><?xpacket end="r"?>'
 ).encode()
 
+JPEG_QUALITY, WEBP_QUALITY = 95, 92
+
 _MAX_WEBP_SIDE = 16_383
 
 
-def encode_still(pixels: Pixels, format: StillFormat) -> bytes:
-    """Encode RGB or RGBA."""
-    return encode_image(Image.fromarray(opaque(pixels) if format == "jpeg" else pixels), format)
+def check_quality(format: StillFormat | MorphFormat | None, quality: int | None) -> None:
+    if quality is not None and format not in (None, "jpeg", "webp"):
+        raise InvalidParameter(f"quality is for jpeg and webp, not for {format}.", "quality")
 
 
-def encode_image(image: Image.Image, format: StillFormat) -> bytes:
+def encode_still(
+    pixels: Pixels,
+    format: StillFormat,
+    quality: int | None = None,
+    like: JpegCompression | None = None,
+) -> bytes:
+    """Encode RGB or RGBA. A JPEG is compressed `like` another, but at `quality` if given."""
+    image = opaque_image(pixels) if format == "jpeg" else Image.fromarray(pixels)
+    return encode_image(image, format, quality, like)
+
+
+def encode_image(
+    image: Image.Image,
+    format: StillFormat,
+    quality: int | None = None,
+    like: JpegCompression | None = None,
+) -> bytes:
     file = io.BytesIO()
     if format == "jpeg":
-        image.save(file, "JPEG", quality=95, xmp=XMP)
+        sampling = {"subsampling": like.subsampling} if like else {}
+        if like and not quality:
+            image.save(file, "JPEG", qtables=like.tables, xmp=XMP, **sampling)
+        else:
+            image.save(file, "JPEG", quality=quality or JPEG_QUALITY, xmp=XMP, **sampling)
     elif format == "png":
         # Pillow's `xmp` argument does nothing for PNG.
         text = PngImagePlugin.PngInfo()
@@ -40,5 +63,5 @@ def encode_image(image: Image.Image, format: StillFormat) -> bytes:
     elif max(image.size) > _MAX_WEBP_SIDE:
         raise InvalidParameter(f"WebP ends at {_MAX_WEBP_SIDE} px a side. Use PNG.", "format")
     else:
-        image.save(file, "WEBP", quality=92, method=2, xmp=XMP)
+        image.save(file, "WEBP", quality=quality or WEBP_QUALITY, method=2, xmp=XMP)
     return file.getvalue()

@@ -30,6 +30,8 @@ class JpegCompression:
         tables = [image.quantization.get(component[3], ()) for component in image.layer[:3]]
         if {len(table) for table in tables} != {64}:
             return None
+        # The last table serves the components after it.
+        tables = tables[:2] if tables[1:2] == tables[2:] else tables
         blocks = np.clip(tables, 1, 255).reshape(-1, 8, 8)
         subsampling = max(JpegImagePlugin.get_sampling(image), _FULL_CHROMA)
         if Orientation.of(image).swap:

@@ -31,8 +31,12 @@ class Patch:
     reduction: int
 
     @property
+    def size(self) -> Size:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
     def box(self) -> Box:
-        height, width = (side * self.reduction for side in self.pixels.shape[:2])
+        width, height = (side * self.reduction for side in self.size)
         return self.x0, self.y0, self.x0 + width, self.y0 + height
 
     def to_photo(self, points: Floats) -> Floats:
@@ -48,27 +52,30 @@ class Patch:
 
 @dataclass(frozen=True)
 class QuarterTurns:
-    """Of a photo whose own frame, as EXIF has it, is `size`. They are anticlockwise."""
+    """Anticlockwise, of a picture of `size`. Each method takes a thing in it before the turns."""
 
     count: int = 0
     size: Size = (0, 0)
 
-    def points(self, own: Floats) -> Floats:
-        """Rows of x, y from the photo's own frame to the turned one."""
+    def points(self, points: Floats) -> Floats:
+        """Rows of x, y."""
         width, height = self.size
         for _ in range(self.count):
-            own, width, height = np.stack([own[..., 1], width - own[..., 0]], -1), height, width
-        return own
+            points, width, height = (
+                np.stack([points[..., 1], width - points[..., 0]], -1),
+                height,
+                width,
+            )
+        return points
 
-    def undone(self) -> "QuarterTurns":
-        return QuarterTurns(-self.count % 4, Orientation().turned(self.count).size(self.size))
+    def box(self, box: Box) -> Box:
+        return Orientation().turned(self.count).shown_box(box, self.size)
 
-    def box(self, own: Box) -> Box:
-        return Orientation().turned(self.count).shown_box(own, self.size)
-
-    def patch(self, own: Patch) -> Patch:
-        x0, y0, _, _ = self.box(own.box)
-        return Patch(np.ascontiguousarray(np.rot90(own.pixels, self.count)), x0, y0, own.reduction)
+    def patch(self, patch: Patch) -> Patch:
+        x0, y0, _, _ = self.box(patch.box)
+        return Patch(
+            np.ascontiguousarray(np.rot90(patch.pixels, self.count)), x0, y0, patch.reduction
+        )
 
 
 class Photo:
@@ -91,15 +98,25 @@ class Photo:
         # The decoder's peak, or its picture beside an overview and a patch.
         patches = 3 * min(2 * self.pixel_count, _PATCHES_PIXELS)
         self.reading_bytes = max(stored.decoding_bytes, 4 * self.pixel_count + patches)
+        self.whole_bytes = (4 + self.most_bands) * self.pixel_count + patches
 
     @property
     def longest_side(self) -> int:
         return max(self._stored.size)
 
     @property
-    def turns(self) -> QuarterTurns:
-        """From the photo's own frame to this one's. Known once some of it has been read."""
-        return QuarterTurns(self.quarters, self._stored.orientation.size(self._stored.size))
+    def size(self) -> Size:
+        """Known once some of the photo has been read."""
+        return self._stored.orientation.turned(self.quarters).size(self._stored.size)
+
+    @property
+    def to_own(self) -> QuarterTurns:
+        """Back to the photo's own frame, as EXIF has it."""
+        return self.turning(-self.quarters)
+
+    def turning(self, quarters: int) -> QuarterTurns:
+        """From this photo's pixels to those of `turned`."""
+        return QuarterTurns(quarters % 4, self.size)
 
     def turned(self, quarters: int) -> "Photo":
         """The same decoded picture, some more quarter turns anticlockwise."""

@@ -2,8 +2,9 @@
 
 import io
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain
 from uuid import UUID
 
 import av
@@ -23,8 +24,10 @@ _INDEX_BYTES = 4096
 _X264 = {"preset": "veryfast", "tune": "zerolatency", "crf": "18", "threads": "1"}
 
 
-def encode_mp4(frames: Iterable[Pixels], height: int, width: int, fps: float) -> bytes:
+def encode_mp4(frames: Iterator[Pixels], fps: float) -> bytes:
     """H.264 has no transparency and no odd sides: those gain a copy of their last pixels."""
+    first = next(frames)
+    height, width, _ = first.shape
     if max(height, width) > _MAX_SIDE:
         raise InvalidParameter(f"MP4 ends at {_MAX_SIDE} px a side. Use zip.", "format")
     padding = ((0, height % 2), (0, width % 2), (0, 0))
@@ -37,7 +40,7 @@ def encode_mp4(frames: Iterable[Pixels], height: int, width: int, fps: float) ->
         # Players guess differently at the colours of a video that does not state them.
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.IEC61966_2_1
-        for pixels in frames:
+        for pixels in chain([first], frames):
             frame = av.VideoFrame.from_ndarray(np.pad(opaque(pixels), padding, "edge"), "rgb24")
             frame = frame.reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG

@@ -31,6 +31,7 @@ _OPTIONS: dict[str, list[type[Options]]] = {
     "pfa": [ReenactOptions, InterpolateOptions],
     "dgpr": [FrontalizeOptions],
 }
+_OWN_CROP: dict[str, Sequence[Any]] = {"output": ["crop"], "frame": ["face"]}
 _log = logging.getLogger(__name__)
 
 Asked = TypeVar("Asked", bound=PictureOptions)
@@ -205,7 +206,7 @@ def _choices(bundle: Bundle) -> dict[str, Sequence[Any]]:
         for name, field in operations[0].model_fields.items()
         if isinstance(field.default, str)
     }
-    return choices | ({} if manifest.guided else {"output": ["crop"]}) | dict(manifest.options)
+    return choices | ({} if manifest.guided else _OWN_CROP) | dict(manifest.options)
 
 
 def _check_versions(bundle: Bundle) -> None:

@@ -39,9 +39,7 @@ def face_window(head: Head) -> Window:
 
 
 def face_crop(head: Head) -> Crop:
-    window = face_window(head)
-    x0, y0 = (round(middle - window.side / 2) for middle in (window.x, window.y))
-    return Crop(x0, y0, max(round(window.side), 1))
+    return face_window(head).crop
 
 
 def aligned_face(pixels: Pixels, head: Head, size: int) -> Pixels:

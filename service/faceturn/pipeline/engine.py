@@ -1,15 +1,21 @@
 """The four operations. The HTTP service and the command line are thin layers over this class."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from operator import call
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from faceturn.errors import InvalidParameter, SetupError, TooLarge
 from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import morph
-from faceturn.imaging.animation import check_format
+from faceturn.imaging.animation import FrameSequence, check_format
+from faceturn.imaging.encode import check_quality
 from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.keywords import takes_driver, takes_source
 from faceturn.models.catalog import Catalog, Model, ModelInfo
@@ -17,18 +23,17 @@ from faceturn.options import (
     DrawOptions,
     FrontalizeOptions,
     InterpolateOptions,
-    PictureOptions,
     ReenactOptions,
     StillOptions,
-    TargetOptions,
 )
-from faceturn.pipeline.compose import compose
+from faceturn.pipeline import memory
+from faceturn.pipeline.compose import MorphFrames, compose
 from faceturn.pipeline.fit import Source, fit, fit_driver, head_of
-from faceturn.pipeline.locate import LARGEST_CROP, DetectedFace, LocatedFace, locate, locate_all
+from faceturn.pipeline.locate import DetectedFace, LocatedFace, locate, locate_all
 from faceturn.pipeline.read import read
-from faceturn.pipeline.render import Frame, render, render_morph, render_sketch
+from faceturn.pipeline.render import Frame, render, render_sketch
 from faceturn.pipeline.retarget import retarget, retarget_frontal
-from faceturn.results import Analysis, Face, Morph, Picture
+from faceturn.results import Analysis, Animation, Face, Morph, Picture
 from faceturn.runtime import parity
 from faceturn.runtime.batcher import Watcher
 from faceturn.runtime.device import choose_device
@@ -38,10 +43,6 @@ from faceturn.settings import EngineSettings
 from faceturn_weights import FACES
 
 _WARM_UP_PHOTO = Path(__file__).with_name("warm_up.jpg")
-# Bytes for each pixel of the results: the frames, Pillow's copy of them, and the file.
-_RESULT_BYTES = 9
-# Bytes for each pixel of the square that a whole photo's head is drawn on, which can exceed it.
-_SQUARE_BYTES = 12
 
 
 class Engine:
@@ -81,7 +82,8 @@ class Engine:
         self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         """`k` even steps from the source as it is to what `reenact` gives."""
-        return self._interpolate(InterpolateOptions.parse(options), source, driver)
+        animation = self._interpolate(InterpolateOptions.parse(options), source, driver)
+        return Morph(**vars(replace(animation, frames=list(animation.frames))))
 
     @takes_source(lambda: FrontalizeOptions)
     def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
@@ -96,8 +98,11 @@ class Engine:
 
     def draw(
         self, options: DrawOptions, source: PhotoLike, driver: PhotoLike | None = None
-    ) -> Picture | Morph:
-        """The operation that some options belong to, for a caller who has parsed them."""
+    ) -> Picture | Animation[FrameSequence]:
+        """The operation that some options belong to, for a caller who has parsed them.
+
+        A large morph's frames are drawn only as they are encoded.
+        """
         match options:
             case ReenactOptions():
                 return self._reenact(options, source, driver)
@@ -133,33 +138,31 @@ class Engine:
         self, options: ReenactOptions, photo: PhotoLike, driver: PhotoLike | None
     ) -> Picture:
         model, options = self.catalog.choose_for("pfa", options)
-        source, driving = self._fit_driven(model, options, photo, driver, frames=1)
+        source, driving = self._fit_driven(model, options, photo, driver)
         target = retarget(source, driving, options)
         with stage("draw"):
             return _picture(render(source, target), options)
 
     def _interpolate(
         self, options: InterpolateOptions, photo: PhotoLike, driver: PhotoLike | None
-    ) -> Morph:
+    ) -> Animation[FrameSequence]:
         model, options = self.catalog.choose_for("pfa", options)
         check_format(options.format, loop=options.loop)
-        source, driving = self._fit_driven(model, options, photo, driver, frames=options.k)
+        source, driving = self._fit_driven(model, options, photo, driver)
+        current_job().keep(memory.fitted_bytes(source, options))
         steps = morph(source.head, retarget(source, driving, options), options.k)
-        frames = []
-        with stage("draw"):
-            for frame in render_morph(source, steps):
-                frames.append(compose(frame))
-                if len(frames) < len(steps):
-                    current_job().pause()
-        return Morph(
-            frames, model.info.name, source.crop, options.format, options.fps, options.loop
-        )
+        frames: FrameSequence = MorphFrames(source, steps)
+        # A GIF's palette and a loop's way back read frames again, which would draw them again.
+        if memory.keeps_frames(source, options):
+            frames = list(frames)
+        how = options.format, options.fps, options.loop, options.quality
+        return Animation(frames, model.info.name, source.crop(steps[-1]), *how)
 
     def _frontalize(self, options: FrontalizeOptions, photo: PhotoLike) -> Picture:
         model, options = self.catalog.choose_for("dgpr", options)
         opened = read(photo, "source", self.settings)
-        self._begin([opened], model, options, frames=1)
-        source = fit(locate(self.finder, opened, options.face), model, options.side)
+        self._begin([opened], model, options)
+        source = fit(locate(self.finder, opened, options.face), model, options.side, options.frame)
         target = retarget_frontal(source, options)
         with stage("draw"):
             frame = (render_sketch if options.stage == "sketch" else render)(source, target)
@@ -168,51 +171,69 @@ class Engine:
     def _fit_driven(
         self,
         model: Model,
-        options: TargetOptions,
+        options: ReenactOptions | InterpolateOptions,
         source: PhotoLike,
         driver: PhotoLike | None,
-        frames: int,
     ) -> tuple[Source, Head | None]:
         if driver is None and (options.driver_face or set(options.angles.values()) == {None}):
             raise InvalidParameter("Send a driver photo, or only yaw, pitch or roll.", "driver")
-        wanted = [(read(source, "source", self.settings), options.face, "face")]
+        photos = [read(source, "source", self.settings)]
         if driver is not None:
-            wanted.append(
-                (read(driver, "driver", self.settings), options.driver_face, "driver_face")
-            )
-        self._begin([photo for photo, _, _ in wanted], model, options, frames)
-        face, *drivers = self.runtime.side_by_side(lambda each: locate(self.finder, *each), wanted)
-        driving = fit_driver(drivers.pop()) if drivers else None
-        return fit(face, model, options.side), driving
+            photos.append(read(driver, "driver", self.settings))
+        self._begin(photos, model, options)
+        searches: list[Callable[[], Any]] = [
+            lambda: locate(self.finder, photos[0], options.face),
+            lambda: fit_driver(locate(self.finder, photos[1], options.driver_face, "driver_face")),
+        ]
+        if driver is None:
+            face, driving = searches[0](), None
+        elif memory.reads_together(photos):
+            face, driving = self.runtime.side_by_side(call, searches)
+        else:
+            driving, face = map(call, searches[::-1])
+        return fit(face, model, options.side, options.frame), driving
 
-    def _begin(
-        self, photos: Sequence[Photo], model: Model, options: PictureOptions, frames: int
-    ) -> None:
-        """Refuse a morph that is too large, and wait for the memory that the work will take."""
+    def _begin(self, photos: Sequence[Photo], model: Model, options: DrawOptions) -> None:
+        """Refuse what cannot be written, and wait for the memory that the work will take."""
+        check_quality(options.format, options.quality)
         side = options.side and model.size_for(options.side)
-        result = frames * (side**2 if side else photos[0].pixel_count)
-        if frames > 1 and result > self.settings.max_morph_pixels:
-            raise TooLarge(
-                f"{frames} such frames are {result:,} pixels, and the limit is "
-                f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
-                "k",
-            )
-        square = 0 if side else min(4 * photos[0].pixel_count, LARGEST_CROP**2)
-        reading = sum(photo.reading_bytes for photo in photos)
-        current_job().begin(reading + _RESULT_BYTES * result + _SQUARE_BYTES * square)
+        if is_morph := isinstance(options, InterpolateOptions):
+            pixels = options.k * (side**2 if side else photos[0].pixel_count)
+            if pixels > self.settings.max_morph_pixels:
+                raise TooLarge(
+                    f"{options.k} such frames are {pixels:,} pixels, and the limit is "
+                    f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
+                    "k",
+                )
+        current_job().begin(memory.most_bytes(photos, side, options), is_long=is_morph)
 
 
 def _picture(frame: Frame, options: StillOptions) -> Picture:
     pixels, source = compose(frame), frame.source
-    return Picture(pixels, source.model.info.name, source.crop, options.format_for(pixels.shape[2]))
+    return Picture(
+        pixels,
+        source.model.info.name,
+        source.crop(frame.target),
+        options.format_for(pixels.shape[2]),
+        _rounded(frame.target.pose),
+        options.quality,
+        source.whole.compression if source.whole else None,
+    )
+
+
+def _rounded(pose: Pose) -> Pose:
+    return Pose(*(round(angle, 2) + 0.0 for angle in astuple(pose)))
 
 
 def _describe(face: DetectedFace) -> Face:
-    x0, y0, x1, y1 = (round(edge, 2) for edge in face.detection.box)
+    """In the photo's own frame, however it was turned to fit the face."""
+    to_own, corners = face.photo.to_own, np.reshape(face.detection.box, (2, 2))
+    x0, y0, x1, y1 = np.sort(to_own.points(corners), axis=0).round(2).ravel().tolist()
     box, score = (x0, y0, x1, y1), round(face.detection.score, 4)
     if not isinstance(face, LocatedFace):
         return Face(box, score)
     head = head_of(face)
-    yaw, pitch, roll = (round(angle, 2) for angle in astuple(head.pose))
-    landmarks = [(round(x, 2), round(y, 2)) for x, y in head.landmarks.tolist()]
-    return Face(box, score, yaw, pitch, roll, landmarks)
+    roll = math.remainder(head.pose.roll + 90 * face.photo.quarters, 360)
+    landmarks = [(x, y) for x, y in to_own.points(head.landmarks).round(2).tolist()]
+    pose = _rounded(replace(head.pose, roll=roll))
+    return Face(box, score, pose.yaw, pose.pitch, pose.roll, landmarks)

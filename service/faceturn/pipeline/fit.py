@@ -1,17 +1,22 @@
 """Fit: a head to a face's mesh, and a source to a model, once for any number of frames."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from faceturn.arrays import Pixels
+from faceturn.choices import FrameChoice
 from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head.fit import Head, fit_head
 from faceturn.geometry.head.retarget import Target
-from faceturn.imaging.photo import Patch
+from faceturn.geometry.window import Window
+from faceturn.imaging.jpeg import JpegCompression
+from faceturn.imaging.photo import Patch, QuarterTurns
 from faceturn.models import Renderer
 from faceturn.models.catalog import Model
+from faceturn.models.guided import Warp
+from faceturn.pipeline.frame import View
 from faceturn.pipeline.locate import LocatedFace
 from faceturn.scheduling.job import stage
 
@@ -22,6 +27,7 @@ class WholePhoto:
 
     pixels: Pixels
     alpha: Callable[[Target], Pixels] | None
+    compression: JpegCompression | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +39,29 @@ class Source:
     head: Head
     size: int
     renderer: Renderer
+    view: View | None = None
+    """Without one, or `whole`, a result is all of the model's square."""
     whole: WholePhoto | None = None
+    to_own: QuarterTurns = field(default_factory=QuarterTurns)
+    """From the photo that the patch is of, in which the face is upright, to the one given."""
 
-    @property
-    def crop(self) -> Crop | None:
-        """What the model draws, in the photo's pixels; None where results are the whole photo."""
+    def turned(self, target: Target) -> Head:
+        return replace(self.head, pose=target.pose, face=target.face)
+
+    def crop(self, target: Target) -> Crop | None:
+        """What a result shows, in the given photo's pixels; None where that is all of it."""
         if self.whole:
             return None
-        crop, patch = self.model.system.crop(self.head), self.patch
-        x0, y0, side = (length * patch.reduction for length in (crop.x0, crop.y0, crop.side))
-        return Crop(patch.x0 + x0, patch.y0 + y0, side)
+        if self.view:
+            window = self.view.window(self.turned(target))
+        else:
+            window = Window.of(self.model.system.crop(self.head))
+        x, y = self.to_own.points(self.patch.to_photo(np.array([window.x, window.y]))).tolist()
+        return Window(x, y, window.side * self.patch.reduction).crop
 
 
 def head_of(face: LocatedFace) -> Head:
-    """In the photo's pixels."""
+    """In the pixels of the face's `photo`."""
     with stage("fit"):
         return fit_head(face.points)
 
@@ -57,22 +72,45 @@ def fit_driver(face: LocatedFace) -> Head:
     return head_of(face)
 
 
-def fit(face: LocatedFace, model: Model, size: int | None) -> Source:
+def fit(face: LocatedFace, model: Model, size: int | None, frame: FrameChoice = "head") -> Source:
     """For crops of `size`, or of the model's own if it lacks that; with None, for whole photos."""
-    photo, head = face.photo, head_of(face)
-    size = size and model.size_for(size)
-    patch = face.surroundings(head_crop(head), size)
-    head = Crop(patch.x0, patch.y0, patch.reduction).local_head(head, 1)
-    if size:
-        photo.release()
+    source = _fit_crop(face, model, size, frame) if size else _fit_whole(face, model)
+    return replace(source, to_own=face.photo.to_own)
+
+
+def _fit_crop(face: LocatedFace, model: Model, size: int, frame: FrameChoice) -> Source:
+    head, size = head_of(face), model.size_for(size)
+    square = model.system.crop(head)
+    # A paper's model draws only the face, so there is nothing to close in on.
+    is_framed = frame == "arcface" or isinstance(model.system, Warp)
+    drawn = size
+    if is_framed:
+        drawn = View.of(frame, size, square, face.photo.size, head).drawn_size(square, head)
+    patch, head = _surroundings(face, head, drawn)
+    face.photo.release()
+    if not is_framed:
         return fit_patch(patch, head, model, size)
+    square = model.system.crop(head)
+    view = View.of(frame, size, square, patch.size, head)
+    source = fit_patch(patch, head, model, model.size_for(view.drawn_size(square, head)))
+    return replace(source, view=view)
+
+
+def _fit_whole(face: LocatedFace, model: Model) -> Source:
+    photo = face.photo
+    patch, head = _surroundings(face, head_of(face), None)
     with stage("decode"):
-        whole = photo.whole()
+        whole = photo.turned(-photo.quarters).whole()
         alpha = photo.alpha(patch) if whole.shape[2] == 4 else None
     photo.release()
     source = fit_patch(patch, head, model, head_crop(head).side)
     warped = None if alpha is None else _alpha_warper(source, alpha)
-    return replace(source, whole=WholePhoto(whole, warped))
+    return replace(source, whole=WholePhoto(whole, warped, photo.compression))
+
+
+def _surroundings(face: LocatedFace, head: Head, size: int | None) -> tuple[Patch, Head]:
+    patch = face.surroundings(head_crop(head), size)
+    return patch, Crop(patch.x0, patch.y0, patch.reduction).local_head(head, 1)
 
 
 def fit_patch(patch: Patch, head: Head, model: Model, size: int) -> Source:

@@ -1,7 +1,7 @@
 """Locate: faces and their meshes in a photo of any size, reading no more pixels than that takes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ from faceturn.arrays import Floats
 from faceturn.errors import InvalidParameter, NoFace
 from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
+from faceturn.faces.mesh import Mesh
+from faceturn.faces.stance import CREDIBLE, Stance
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.warp.guide import CANVAS
 from faceturn.imaging.orientation import Box
@@ -31,16 +33,16 @@ _OBVIOUS_IN_PHOTO, _RIVAL_IN_OBVIOUS = 0.15, 0.75
 
 @dataclass(frozen=True, eq=False)
 class DetectedFace:
-    """`detection` is in the photo's pixels."""
+    """`photo` is turned so that the face is upright, if that is known. Places are in its pixels."""
 
     photo: Photo
-    seen_in: Patch
+    seen_in: Patch | None
     detection: Detection
 
     def patch(self, x: float, y: float, side: float, at_least: float) -> Patch:
         """A patch that holds a square around (x, y), at `at_least` pixels if the photo has them."""
         reduction = 2 ** int(math.log2(max(side / at_least, 1)))
-        if self.seen_in.reduction <= reduction:
+        if self.seen_in and self.seen_in.reduction <= reduction:
             return self.seen_in
         with stage("decode"):
             return self.photo.patch(_square(x, y, side), reduction)
@@ -59,24 +61,24 @@ class LocatedFace(DetectedFace):
     """With its mesh's 478 x 3 `points`, in the photo's pixels."""
 
     points: Floats
+    stance: Stance
 
 
 def locate(finder: FaceFinder, photo: Photo, index: int = 0, field: str = "face") -> LocatedFace:
     """One face of `locate_all`. `field` is what errors call the index."""
-    faces = _obvious(finder, photo) if index == 0 else []
-    faces = faces or _detect(finder, photo, SEARCH_SIDE, index + 1)
+    faces = _upright(finder, photo, index + 1)
     if not faces:
         raise NoFace(
-            f"No face was found in {photo.field}. Send a photo in which one is upright and "
-            "in plain view.",
+            f"No face was found in {photo.field}. Send a photo in which one is in plain view.",
             photo.field,
         )
     if index >= len(faces):
         raise InvalidParameter(
             f"{photo.field} has {len(faces)} face(s), so {field} must be below that.", field
         )
-    if located := _mesh(finder, faces[index]):
-        return located
+    face = _fitted(finder, faces[index]) if index else faces[0]
+    if isinstance(face, LocatedFace):
+        return face
     raise NoFace(
         f"The face in {photo.field} cannot be fitted: it is too small, hidden or turned "
         "too far. Send a clearer or more frontal photo.",
@@ -86,7 +88,33 @@ def locate(finder: FaceFinder, photo: Photo, index: int = 0, field: str = "face"
 
 def locate_all(finder: FaceFinder, photo: Photo) -> Iterator[DetectedFace]:
     """Largest first. Those that the mesh locks on to are `LocatedFace`s."""
-    return (_mesh(finder, face) or face for face in _detect(finder, photo, SEARCH_SIDE, MAX_FACES))
+    faces = _upright(finder, photo, MAX_FACES)
+    return (_fitted(finder, face) if index else face for index, face in enumerate(faces))
+
+
+def _upright(finder: FaceFinder, photo: Photo, limit: int) -> list[DetectedFace]:
+    """As `_faces`, in the photo turned so that its largest face is upright."""
+    faces = _faces(finder, photo, limit)
+    first = _located(faces)
+    # The detector misses a quarter of inverted faces, and may then settle for a sleeve.
+    if not first or first.stance.certainty < CREDIBLE:
+        other = _located(_faces(finder, photo.turned(2), 1))
+        first = other if other and (not first or other.stance.beats(first.stance)) else first
+    if not first or first.stance.certainty < CREDIBLE or first.photo.quarters == photo.quarters:
+        return faces
+    again = _faces(finder, first.photo, limit)
+    return again if _located(again) else [first, *again[1:]]
+
+
+def _located(faces: list[DetectedFace]) -> LocatedFace | None:
+    return faces[0] if faces and isinstance(faces[0], LocatedFace) else None
+
+
+def _faces(finder: FaceFinder, photo: Photo, limit: int) -> list[DetectedFace]:
+    """Largest first, and that one fitted."""
+    faces = _obvious(finder, photo) if limit == 1 else []
+    faces = faces or _detect(finder, photo, SEARCH_SIDE, limit)
+    return [_fitted(finder, face) for face in faces[:1]] + faces[1:]
 
 
 def _obvious(finder: FaceFinder, photo: Photo) -> list[DetectedFace]:
@@ -104,19 +132,33 @@ def _detect(finder: FaceFinder, photo: Photo, side: int, limit: int) -> list[Det
         overview = photo.overview(_reduction(photo.longest_side, side))
     with stage("detect"):
         detections = finder.detect(overview.pixels, limit)
-    return [
-        DetectedFace(photo, overview, _moved(each, overview, to_photo=True)) for each in detections
-    ]
+    return [DetectedFace(photo, overview, _moved(each, overview.to_photo)) for each in detections]
 
 
-def _mesh(finder: FaceFinder, face: DetectedFace) -> LocatedFace | None:
+def _fitted(finder: FaceFinder, face: DetectedFace) -> DetectedFace:
+    """Located, in its photo turned so that it is upright; or as it was, if no mesh locks on."""
+    patch, detection, mesh = _mesh(finder, face)
+    with stage("mesh"):
+        stance = finder.stance(patch.pixels, detection, mesh)
+    stood = face
+    if stance.quarters:
+        turns = face.photo.turning(stance.quarters)
+        detection = _moved(_moved(stance.detection, patch.to_photo), turns.points)
+        stood = DetectedFace(face.photo.turned(stance.quarters), None, detection)
+        patch, _, mesh = _mesh(finder, stood)
+    if mesh is None:
+        return face
+    points = patch.to_photo(mesh.points)
+    return LocatedFace(stood.photo, stood.seen_in, stood.detection, points, stance)
+
+
+def _mesh(finder: FaceFinder, face: DetectedFace) -> tuple[Patch, Detection, Mesh | None]:
+    """A patch around the face, with its detection and its mesh in that patch's pixels."""
     window = face.detection.window(_MESH_MARGIN)
     patch = face.patch(window.x, window.y, window.side, _MESH_PATCH_SIDE)
+    detection = _moved(face.detection, patch.from_photo)
     with stage("mesh"):
-        mesh = finder.mesh(patch.pixels, _moved(face.detection, patch, to_photo=False))
-    if mesh is None:
-        return None
-    return LocatedFace(face.photo, face.seen_in, face.detection, patch.to_photo(mesh.points))
+        return patch, detection, finder.mesh(patch.pixels, detection)
 
 
 def _square(x: float, y: float, side: float) -> Box:
@@ -128,7 +170,6 @@ def _reduction(length: float, most: int) -> int:
     return int(2 ** math.ceil(math.log2(max(length / most, 1))))
 
 
-def _moved(detection: Detection, patch: Patch, *, to_photo: bool) -> Detection:
-    move = patch.to_photo if to_photo else patch.from_photo
-    x0, y0, x1, y1 = map(float, move(np.reshape(detection.box, (2, 2))).flat)
+def _moved(detection: Detection, move: Callable[[Floats], Floats]) -> Detection:
+    x0, y0, x1, y1 = map(float, np.sort(move(np.reshape(detection.box, (2, 2))), axis=0).flat)
     return replace(detection, box=(x0, y0, x1, y1), points=move(detection.points))

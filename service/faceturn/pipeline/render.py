@@ -1,7 +1,7 @@
 """Render: the model's crop of a source, in each target's pose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from faceturn.arrays import Pixels
 from faceturn.geometry.head.fit import Head
@@ -21,7 +21,7 @@ class Frame:
     def head(self) -> Head:
         """The head that it should show, in its own pixels."""
         source = self.source
-        turned = replace(source.head, pose=self.target.pose, face=self.target.face)
+        turned = source.turned(self.target)
         return source.model.system.framing(source.head, turned).local_head(turned, source.size)
 
 

@@ -8,39 +8,59 @@ from dataclasses import dataclass
 _CHECK_SECONDS = 0.25
 
 
+@dataclass(frozen=True, eq=False)
+class _Claim:
+    amount: int
+    is_long: bool
+
+
 class FairSemaphore:
-    """First come, first served. A claim above the whole budget is served alone."""
+    """First come, first served, but short work does not queue for long work to end.
+
+    Long claims share half of the total, or have one at a time. A short claim passes those before it
+    that wait for a long one, and no others, so that nobody is passed for ever.
+    """
 
     def __init__(self, total: int) -> None:
-        self._total = total
-        self._used = 0
-        self._line: deque[object] = deque()
+        self.total = total
+        self._used = self._long = 0
+        self._line: deque[_Claim] = deque()
         self._changed = threading.Condition()
 
     @property
     def waiting(self) -> int:
         return len(self._line)
 
-    def claim(self, amount: int, check: Callable[[], None]) -> None:
-        """Wait for an amount, for as long as `check` does not raise."""
-        place = object()
+    def claim(self, amount: int, check: Callable[[], None], *, is_long: bool = False) -> None:
+        """Wait for an amount up to the total, for as long as `check` does not raise."""
+        claim = _Claim(amount, is_long)
         with self._changed:
-            self._line.append(place)
+            self._line.append(claim)
             try:
-                while self._line[0] is not place or (
-                    self._used and self._used + amount > self._total
-                ):
+                while not self._is_served(claim):
                     check()
                     self._changed.wait(_CHECK_SECONDS)
                 self._used += amount
+                self._long += amount * is_long
             finally:
-                self._line.remove(place)
+                self._line.remove(claim)
                 self._changed.notify_all()
 
-    def release(self, amount: int) -> None:
+    def release(self, amount: int, *, is_long: bool = False) -> None:
         with self._changed:
             self._used -= amount
+            self._long -= amount * is_long
             self._changed.notify_all()
+
+    def _is_served(self, claim: _Claim) -> bool:
+        able = (each for each in self._line if not self._waits_for_long(each))
+        first = self._line[0] if claim.is_long else next(able, None)
+        fits = self._used + claim.amount <= self.total and not self._waits_for_long(claim)
+        return first is claim and fits
+
+    def _waits_for_long(self, claim: _Claim) -> bool:
+        room = self.total // 2 if claim.is_long else self.total
+        return self._long > 0 and self._long + claim.amount > room
 
 
 @dataclass(frozen=True)
