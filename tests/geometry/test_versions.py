@@ -3,6 +3,7 @@
 If a change is meant, raise the version in `faceturn.geometry`, and run this file to record it.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -14,10 +15,12 @@ from faceturn import geometry
 from faceturn.geometry.conditioning import landmark_drawing, pose_code, sketch
 from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head.fit import fit_head
-from faceturn.geometry.head.retarget import retarget
-from faceturn.geometry.warp.blend import Repair, blend
+from faceturn.geometry.head.retarget import lips_parted, retarget
+from faceturn.geometry.paint.features import MOUTH, feature_tile
+from faceturn.geometry.paint.side import side_tile
+from faceturn.geometry.paint.tile import NOISE
+from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import CANVAS, Rig
-from faceturn.geometry.warp.proxy import GRID
 from faceturn.models.paper import aligned_face
 
 GOLDEN = Path(__file__).with_name("golden")
@@ -58,13 +61,17 @@ def guide_outputs():
     crop = head_crop(head)
     picture, head = crop.cut(pixels, CANVAS), crop.local_head(head, CANVAS)
     target = retarget(head, None, yaw=35, pitch=10, roll=-5)
-    guide = Rig.fit(head, matte).guide(target)
-    layers = guide.layers(cv2.resize(picture, (GRID, GRID)))
+    rig = Rig.fit(head, picture, matte)
+    guide = rig.guide(target)
+    layers = guide.layers(rig.source)
+    grin = replace(target, face=target.face + lips_parted(1.0))
     return {
         "maps": reduced(guide.maps),
         "layers": np.concatenate([colours(layer) for layer in layers]),
+        "side": reduced(np.delete(side_tile(rig.proxy, guide, target).maps, NOISE, 0)),
+        "mouth": reduced(np.delete(feature_tile(MOUTH, head, grin).maps, NOISE, 0)),
         "drawing": colours(landmark_drawing(target)),
-        "sketch": reduced([sketch(blend(picture, picture, guide, Repair.none()))]),
+        "sketch": reduced([sketch(blend(rig.source, picture, guide))]),
         "code": pose_code(target.pose.yaw).reshape(-1, 1, 1),
     }
 

@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -16,9 +16,9 @@ from faceturn_training.data.rendering import render
 from faceturn_training.models.guided import layers
 
 
-def guide(view, driver=None, matte=None, **angles):
-    rig = Rig.fit(view.head, view.matte if matte is None else matte)
-    return rig.guide(retarget(view.head, driver, **angles))
+def rigged(view, driver=None, **angles):
+    rig = Rig.fit(view.head, view.pixels, view.matte)
+    return rig, rig.guide(retarget(view.head, driver, **angles))
 
 
 def smooth(rng, channels, side):
@@ -51,8 +51,9 @@ def test_a_cut_pasted_back_changes_nothing(x0, y0):
 
 def test_no_repair_can_change_a_head_that_stays_as_it_is(views):
     for view in views:
-        still = Rig.fit(view.head, view.matte).guide(Target.of(view.head))
-        assert (blend(view.pixels, view.pixels, still, wild_repair(0)) == view.pixels).all()
+        rig, _ = rigged(view)
+        still = rig.guide(Target.of(view.head))
+        assert (blend(rig.source, view.pixels, still, wild_repair(0)) == view.pixels).all()
 
 
 @pytest.mark.parametrize("angles", [(25, 0, 0), (-25, 0, 10), (0, 15, -15), (10, -15, 0)])
@@ -69,59 +70,45 @@ def test_the_warp_reaches_the_pose_and_leaves_the_torso_and_the_edges(views, rea
 def test_a_bystander_in_the_matte_stays_still(views):
     view = views[0]
     matte = view.matte.copy()
-    matte[60:150, :100] = 1
-    turned = guide(view, matte=matte, yaw=25, roll=10)
-    picture = blend(view.pixels, view.pixels, turned, Repair.none())
+    matte[60:, :100] = 1
+    rig, turned = rigged(replace(view, matte=matte), yaw=25, roll=10)
+    picture = blend(rig.source, view.pixels, turned)
     assert np.abs(picture.astype(int) - view.pixels)[60:120, :40].max() <= 2
 
 
 @pytest.mark.parametrize("yaw", [-35, 35])
 def test_no_background_is_stretched_onto_a_turned_head(views, yaw):
     for view in views:
-        turned = guide(view, yaw=yaw)
+        rig, turned = rigged(view, yaw=yaw)
         matte = cv2.merge([(view.matte * 255).astype(np.uint8)] * 3)
-        carried = blend(matte, matte, turned, Repair.none())[..., 0]
+        carried = blend(rig.source.alike(matte), matte, turned)[..., 0]
         assert (carried[turned.canvas[COVER] > 0.99] < 200).sum() < 10
 
 
 def test_only_a_mouth_that_was_shut_is_unknown(views):
     smiling, serious = views
-    assert guide(serious, smiling.head).canvas[UNKNOWN].sum() > 50
-    assert guide(smiling, serious.head).canvas[UNKNOWN].sum() == 0
+    assert rigged(serious, smiling.head)[1].canvas[UNKNOWN].sum() > 50
+    assert rigged(smiling, serious.head)[1].canvas[UNKNOWN].sum() == 0
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_training_blends_as_serving_does(views, seed):
     view, repair = views[seed % 2], wild_repair(seed)
-    turned = guide(view, views[0].head, yaw=30 * (seed - 1), pitch=8)
-    source = view.pixels.transpose(2, 0, 1) / np.float32(255)
+    rig, turned = rigged(view, views[0].head, yaw=30 * (seed - 1), pitch=8)
+    source = np.dstack(astuple(rig.source)).transpose(2, 0, 1) / np.float32(255)
     arrays = source, turned.canvas, turned.surround, repair.fields, repair.paint
     trained = layers.blend(*(torch.tensor(each)[None].float() for each in arrays)).picture[0]
-    served = blend(view.pixels, view.pixels, turned, repair).transpose(2, 0, 1)
+    served = blend(rig.source, view.pixels, turned, repair).transpose(2, 0, 1)
     assert np.abs(trained.clamp(0, 1).numpy() * 255 - served).max() < 4
 
 
 def test_a_large_picture_is_the_small_one_with_the_sources_own_detail(views):
-    view, repair = views[0], Repair.none()
-    turned = guide(view, yaw=15)
+    view = views[0]
+    rig, turned = rigged(view, yaw=15)
     grain = np.random.default_rng(0).normal(0, 6, (1024, 1024, 1))
     large = (cv2.resize(view.pixels, (1024, 1024)) + grain).clip(0, 255).astype(np.uint8)
-    drawn = blend(large, large, turned, repair)
+    drawn = blend(rig.matting.separate(large), large, turned)
     reduced = cv2.resize(drawn, (CANVAS, CANVAS), interpolation=cv2.INTER_AREA)
-    assert cv2.PSNR(reduced, blend(view.pixels, view.pixels, turned, repair)) > 30
+    assert cv2.PSNR(reduced, blend(rig.source, view.pixels, turned)) > 30
     face = np.s_[450:650, 450:600]
     assert np.diff(drawn[face].astype(int), axis=0).std() > 0.7 * np.diff(grain, axis=0).std()
-
-
-@pytest.mark.parametrize("size", [256, 1024])
-def test_a_mouth_that_was_shut_gets_teeth_as_grey_as_its_photo(views, size):
-    smiling, serious = views
-    mouth = guide(serious, smiling.head).mouth
-    picture = np.full((size, size, 3), 120, np.uint8)
-    mouth.draw(picture, 1)
-    low, high = (np.round(end(mouth.edges, (0, 1))[1::-1] * size) for end in (np.min, np.max))
-    changed = np.argwhere(picture[..., 0] != 120)
-    assert np.abs([changed.min(0) - low, changed.max(0) - high]).max() <= 3
-    assert picture.max() > 160
-    assert picture.min() < 100
-    assert np.ptp(picture, axis=2).max() <= 1

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from faceturn.cli import create_app
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.frozen import store
+from faceturn_training.losses.vgg16 import Vgg16Features
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,11 +59,12 @@ def toy(monkeypatch):
 
 @pytest.fixture(scope="session")
 def loss_weights(tmp_path_factory):
-    """A cache whose content network is random, so that nothing is downloaded."""
+    """A cache whose content networks are random, so that nothing is downloaded."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FACETURN_LOSS_WEIGHTS", str(tmp_path_factory.mktemp("loss")))
         torch.manual_seed(0)
         store(ContentFeatures.CACHE_NAME, ContentFeatures(pretrained=False).state_dict())
+        store(Vgg16Features.CACHE_NAME, Vgg16Features(pretrained=False).state_dict())
         yield
 
 

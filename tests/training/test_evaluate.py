@@ -103,7 +103,7 @@ def test_lightness_follows_the_skin_and_not_the_background(data):
     portrait = data[0]
     person = portrait.matte[..., None] > 0.5
     dim_skin, dim_room = (
-        replace(portrait, pixels=np.where(dimmed, portrait.pixels // 2, portrait.pixels))
+        replace(portrait, fine=np.where(dimmed, portrait.pixels // 2, portrait.pixels))
         for dimmed in (person, ~person)
     )
     assert measures.lightness(dim_room) == measures.lightness(portrait)

@@ -38,7 +38,7 @@ def turned_person(prepared, tmp_path_factory):
         (drawn,) = warp.fit(portrait.pixels, head, 256).render([target])
         points = head_crop(head).to_local(head.project(target.face, target.pose), 256)
         points = np.vstack([points, points[[159] * 5 + [386] * 5]])
-        writer.add(replace(portrait, pixels=drawn, points=points, pose=target.pose, name=str(yaw)))
+        writer.add(replace(portrait, fine=drawn, points=points, pose=target.pose, name=str(yaw)))
     return folder
 
 

@@ -47,7 +47,9 @@ def test_its_runs_go_on_training_on_its_data(run, stored, loss_weights, tmp_path
     before = Checkpoint.read(folder)
     options = "--data", stored / "prepared", "--out", folder, "--workers=0", "--device=cpu"
 
-    assert f"Resuming {preset} at step 3" in run("train", preset, *options, "--steps=4")
+    printed = run("train", preset, *options, "--steps=4")
+
+    assert f"Resuming {before.record.preset} at step 3" in printed
 
     after = Checkpoint.read(folder)
     assert (after.record.step, after.record.images) == (4, 4)

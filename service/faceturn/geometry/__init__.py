@@ -3,5 +3,5 @@
 CROP_VERSION = 1
 """Of the squares cut around a head and a face. Prepared data and every bundle need their own."""
 
-GUIDE_VERSION = 1
+GUIDE_VERSION = 2
 """Of what guided generators read. A new one only adds, so it still serves the older ones."""

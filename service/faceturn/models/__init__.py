@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING
 
 from faceturn.models.dgpr import Dgpr
+from faceturn.models.painting import SIDE, PaintingPfa
 from faceturn.models.paper import PaperDgpr, PaperPfa
-from faceturn.models.pfa import Pfa
+from faceturn.models.pfa import RepairingPfa
 from faceturn.models.system import Renderer, System
 
 if TYPE_CHECKING:
@@ -12,11 +13,13 @@ if TYPE_CHECKING:
     from faceturn.runtime.bundle import Bundle
     from faceturn.runtime.network import Runtime
 
-__all__ = ["Dgpr", "Pfa", "Renderer", "System", "load_system"]
+__all__ = ["Renderer", "System", "load_system"]
 
 
 def load_system(bundle: "Bundle", runtime: "Runtime", finder: "FaceFinder") -> System:
     is_pfa = bundle.manifest.system == "pfa"
+    if SIDE in bundle.manifest.graphs:
+        return PaintingPfa(bundle, runtime, finder)
     if bundle.manifest.guided:
-        return (Pfa if is_pfa else Dgpr)(bundle, runtime, finder)
+        return (RepairingPfa if is_pfa else Dgpr)(bundle, runtime, finder)
     return (PaperPfa if is_pfa else PaperDgpr)(bundle, runtime)

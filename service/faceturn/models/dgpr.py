@@ -11,9 +11,9 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.conditioning import pose_code, sketch
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.warp.blend import Repair, blend
+from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import Guide
-from faceturn.models.guided import Repairs, Warp, WarpRenderer
+from faceturn.models.guided import Frames, Warp, WarpRenderer
 from faceturn.models.system import Renderer
 from faceturn.runtime.bundle import Bundle
 
@@ -44,15 +44,16 @@ class DgprRenderer(WarpRenderer):
         return np.dstack([grey.round().astype(np.uint8)] * 3)
 
     def _sketches(self, guides: list[Guide], codes: Floats) -> Floats:
-        picture = self._picture
-        warps = [blend(picture, picture, guide, Repair.none(), self._warp.each) for guide in guides]
+        warps = [
+            blend(self._rig.source, self._picture, guide, each=self._warp.each) for guide in guides
+        ]
         sketches = np.stack(list(map(sketch, warps)))[:, None]
         return self._dgpr.sketch_generator.run(sketch=sketches, code=codes)["turned"]
 
-    def _repairs(self, targets: Sequence[Target]) -> Repairs:
-        def repairs(numbers: range, guides: list[Guide]) -> list[Repair]:
+    def _frames(self, targets: Sequence[Target]) -> Frames:
+        def frames(numbers: range, guides: list[Guide]) -> list[Pixels]:
             codes = np.stack([pose_code(targets[number].pose.yaw) for number in numbers])
             own = {"sketch": self._sketches(guides, codes), "code": codes}
-            return self._generate(self._dgpr.face_generator, guides, own)
+            return self._repaired(self._dgpr.face_generator, guides, own)
 
-        return repairs
+        return frames

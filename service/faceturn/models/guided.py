@@ -1,4 +1,4 @@
-"""What the guided systems share: rig the source once, then guide, repair and blend each frame."""
+"""What the guided systems share: rig the source once, then guide and blend each frame."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 SPARE_DETAIL = 1.5  # a turn magnifies the side that it brings forward
 
-Repairs = Callable[[range, list[Guide]], list[Repair]]
-"""From the numbers of some targets, and their guides, to their repairs."""
+Frames = Callable[[range, list[Guide]], list[Pixels]]
+"""From the numbers of some targets, and their guides, to their pictures."""
 
 
 class Warp:
-    """The bare warp. The trained systems add their repairs to it."""
+    """The bare warp. The trained systems repair it, or paint over it."""
 
     def __init__(self, finder: FaceFinder, runtime: "Runtime | None" = None) -> None:
         """With a runtime, spare cores help, and a morph's frames fill the batches of its lanes."""
@@ -53,29 +53,27 @@ class WarpRenderer(Renderer):
         self._picture = picture = crop.cut(pixels, CANVAS)
         self._small = cv2.resize(picture, (GRID, GRID))
         self._rig: Rig
-        self._rig, (self._source, self._still, self._codes) = warp.each(
+        self._rig, (source, self._still, self._codes) = warp.each(
             call,
             [
-                lambda: Rig.fit(crop.local_head(head, CANVAS), warp.finder.matte(picture)),
+                lambda: Rig.fit(crop.local_head(head, CANVAS), picture, warp.finder.matte(picture)),
                 lambda: (*self._cuts(pixels), self._encode()),
             ],
         )
+        self._source = self._rig.source if source is picture else self._rig.matting.separate(source)
 
     def render(self, targets: Sequence[Target]) -> Iterator[Pixels]:
-        repairs, each, batch = self._repairs(targets), self._warp.each, self._warp.batch
+        draw, each, batch = self._frames(targets), self._warp.each, self._warp.batch
 
         def frames(start: int) -> list[Pixels]:
             numbers = range(len(targets))[start : start + batch]
-            guides, pictures = [self._rig.guide(targets[number]) for number in numbers], []
-            for guide, repair in zip(guides, repairs(numbers, guides), strict=True):
-                pictures.append(blend(self._source, self._still, guide, repair, each))
-                guide.mouth.draw(pictures[-1], self._size / self._crop.side)
-            return pictures
+            return draw(numbers, [self._rig.guide(targets[number]) for number in numbers])
 
         yield from chain.from_iterable(each(frames, range(0, len(targets), batch)))
 
     def warper(self, square: Pixels) -> Callable[[Target], Pixels]:
-        return lambda target: blend(square, square, self._rig.guide(target), Repair.none())
+        source = self._source.alike(square)
+        return lambda target: blend(source, square, self._rig.guide(target))
 
     def _cuts(self, pixels: Pixels) -> tuple[Pixels, Pixels]:
         """The crop with the detail that a result can use, and the crop at the result's size."""
@@ -89,16 +87,21 @@ class WarpRenderer(Renderer):
         """One row of each input that depends on the source alone."""
         return {}
 
-    def _repairs(self, targets: Sequence[Target]) -> Repairs:
-        return lambda numbers, guides: [Repair.none()] * len(guides)
+    def _source_codes(self, rows: int) -> Inputs:
+        return {name: np.repeat(row, rows, axis=0) for name, row in self._codes.items()}
 
-    def _generate(self, generator: "Network", guides: list[Guide], own: Inputs) -> list[Repair]:
+    def _frames(self, targets: Sequence[Target]) -> Frames:
+        return lambda numbers, guides: [self._blend(guide) for guide in guides]
+
+    def _blend(self, guide: Guide, repair: Repair | None = None) -> Pixels:
+        return blend(self._source, self._still, guide, repair, self._warp.each)
+
+    def _repaired(self, generator: "Network", guides: list[Guide], own: Inputs) -> list[Pixels]:
         """Offer a generator all that the guides and the source hold, and the system's `own`."""
-        codes = {name: np.repeat(row, len(guides), axis=0) for name, row in self._codes.items()}
         drawn = generator.run(
-            layers=lambda: np.stack([guide.layers(self._small) for guide in guides]),
+            layers=lambda: np.stack([guide.layers(self._rig.source) for guide in guides]),
             maps=lambda: np.stack([guide.maps for guide in guides]),
-            **codes,
+            **self._source_codes(len(guides)),
             **own,
         )
-        return list(map(Repair, drawn["fields"], drawn["paint"]))
+        return list(map(self._blend, guides, map(Repair, drawn["fields"], drawn["paint"])))

@@ -10,7 +10,7 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.conditioning import landmark_drawing
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
-from faceturn.models.guided import Repairs, Warp, WarpRenderer
+from faceturn.models.guided import Frames, Warp, WarpRenderer
 from faceturn.models.system import Renderer
 from faceturn.runtime.bundle import Bundle
 
@@ -18,33 +18,51 @@ if TYPE_CHECKING:
     from faceturn.runtime.network import Network, Runtime
 
 
-class Pfa(Warp):
+class Encoders(Warp):
+    """E_A and E_P."""
+
     def __init__(self, bundle: Bundle, runtime: "Runtime", finder: FaceFinder) -> None:
         super().__init__(finder, runtime)
         self.identity_encoder = runtime.load(bundle, "identity_encoder")
         self.pose_encoder = runtime.load(bundle, "pose_encoder")
-        self.generator = runtime.load(bundle, "generator")
-
-    def fit(self, pixels: Pixels, head: Head, size: int) -> Renderer:
-        return PfaRenderer(self, pixels, head, size)
 
 
-class PfaRenderer(WarpRenderer):
-    def __init__(self, pfa: Pfa, pixels: Pixels, head: Head, size: int) -> None:
-        self._pfa = pfa
-        super().__init__(pfa, pixels, head, size)
+class EncodingRenderer(WarpRenderer):
+    def __init__(self, encoders: Encoders, pixels: Pixels, head: Head, size: int) -> None:
+        self._encoders = encoders
+        super().__init__(encoders, pixels, head, size)
 
     def _encode(self) -> Inputs:
-        return {"identity": self._pfa.identity_encoder.run(source=self._small[None])["a"]}
+        return {"identity": self._encoders.identity_encoder.run(source=self._small[None])["a"]}
 
-    def _repairs(self, targets: Sequence[Target]) -> Repairs:
-        poses = pose_path(
-            self._pfa.pose_encoder,
+    def _poses(self, targets: Sequence[Target]) -> Floats:
+        return pose_path(
+            self._encoders.pose_encoder,
             targets,
             lambda ends: np.stack(list(map(landmark_drawing, ends))),
         )
-        return lambda numbers, guides: self._generate(
-            self._pfa.generator, guides, {"pose": poses[numbers]}
+
+
+class RepairingPfa(Encoders):
+    """A G that corrects the warp's flows, weights and light, as DGPR's does."""
+
+    def __init__(self, bundle: Bundle, runtime: "Runtime", finder: FaceFinder) -> None:
+        super().__init__(bundle, runtime, finder)
+        self.generator = runtime.load(bundle, "generator")
+
+    def fit(self, pixels: Pixels, head: Head, size: int) -> Renderer:
+        return RepairingRenderer(self, pixels, head, size)
+
+
+class RepairingRenderer(EncodingRenderer):
+    def __init__(self, pfa: RepairingPfa, pixels: Pixels, head: Head, size: int) -> None:
+        self._generator = pfa.generator
+        super().__init__(pfa, pixels, head, size)
+
+    def _frames(self, targets: Sequence[Target]) -> Frames:
+        poses = self._poses(targets)
+        return lambda numbers, guides: self._repaired(
+            self._generator, guides, {"pose": poses[numbers]}
         )
 
 

@@ -30,7 +30,7 @@ def derive(data: Prepared) -> Floats:
 def _sums(portrait: Portrait) -> Floats:
     """The face's colours, then its broad colours, each summed by place."""
     head = fit_head(portrait.points)
-    guide = Rig.fit(head, portrait.matte).guide(Target.of(head))
+    guide = Rig.fit(head, portrait.pixels, portrait.matte).guide(Target.of(head))
     colours = torch.from_numpy(portrait.pixels).permute(2, 0, 1)[None] / 255
     small = broad_colours(enlarge(colours, guide.maps.shape[-1]), torch.tensor(guide.maps)[None])
     both = torch.cat([colours, enlarge(small, colours.shape[-1])], 1)[0].numpy()

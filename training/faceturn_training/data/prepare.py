@@ -22,7 +22,7 @@ from faceturn.runtime.device import choose_device
 from faceturn.runtime.network import Runtime
 from faceturn.scheduling.bounded import bounded_map
 from faceturn_training.data.picture_set import PictureSet
-from faceturn_training.data.prepared import FORMAT_VERSION, SIZE, Index, Labels, Portrait
+from faceturn_training.data.prepared import FINEST, FORMAT_VERSION, SIZE, Index, Labels, Portrait
 from faceturn_training.data.shards import open_writer
 from faceturn_training.data.sources import PictureSource, find_sources, pictures
 from faceturn_training.errors import TrainingError
@@ -115,7 +115,7 @@ def _portrait(source: PictureSource, finder: FaceFinder) -> Portrait:
         head = head_of(face)
         if (crop := head_crop(head)).side < SMALLEST_CROP:
             raise _Skipped(f"the head's crop is under {SMALLEST_CROP} px")
-        patch = face.surroundings(crop, SIZE)
+        patch = face.surroundings(crop, FINEST)
     except RequestError as error:
         raise _Skipped(error.code.replace("_", " ")) from error
     except OSError as error:
@@ -127,7 +127,7 @@ def _portrait(source: PictureSource, finder: FaceFinder) -> Portrait:
     corners = crop.to_local(np.reshape(crop.inside(pixels), (2, 2)), SIZE)
     x0, y0, x1, y1 = corners.round(1).ravel().tolist()
     return Portrait(
-        cut,
+        crop.cut(pixels, min(max(crop.side, SIZE), FINEST)),
         finder.matte(cut),
         crop.to_local(points, SIZE),
         head.pose,

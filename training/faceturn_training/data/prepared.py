@@ -8,6 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,9 @@ from faceturn.geometry.head.pose import Pose
 from faceturn_training.data.stored import from_stored
 from faceturn_training.errors import TrainingError
 
-FORMAT_VERSION = 1
-SIZE = 256
+FORMAT_VERSION = 2
+"""In format 1 every picture is at SIZE."""
+SIZE, FINEST = 256, 512
 INDEX, FACES = "index.json", "faces.jsonl"
 STEPS_PER_PIXEL = 32
 MATTE_QUALITY = 30
@@ -42,8 +44,8 @@ class Labels:
 class Portrait:
     """One face, cut to its head crop."""
 
-    pixels: Pixels
-    """SIZE x SIZE."""
+    fine: Pixels
+    """A square of SIZE to FINEST pixels: as many as the photo had."""
     matte: Floats
     """SIZE x SIZE float32: 1 on the person, 0 on the background."""
     points: Floats
@@ -56,6 +58,11 @@ class Portrait:
     name: str
     """The photo's path in its set; a clip's frame ends in `#` and its number."""
     labels: Labels
+
+    @cached_property
+    def pixels(self) -> Pixels:
+        """SIZE x SIZE."""
+        return cv2.resize(self.fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
 
 
 @dataclass(frozen=True)
@@ -86,7 +93,7 @@ def read_index(folder: Path) -> Index:
     if not (folder / INDEX).is_file():
         raise TrainingError(f"{folder} holds no prepared data. Make it with `faceturn prepare`.")
     fields = json.loads((folder / INDEX).read_text())
-    if fields.get("format") != FORMAT_VERSION:
+    if fields.get("format") not in (1, FORMAT_VERSION):
         raise TrainingError(
             f"{folder} is not in format {FORMAT_VERSION}. Prepare the data again, in a new folder."
         )
@@ -137,7 +144,7 @@ def damaged(folder: Path) -> TrainingError:
 def encode(portrait: Portrait, quality: int) -> tuple[bytes, bytes, bytes]:
     points = np.round(portrait.points * STEPS_PER_PIXEL).astype("<i2")
     jpeg = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
-    _, picture = cv2.imencode(".jpg", cv2.cvtColor(portrait.pixels, cv2.COLOR_RGB2BGR), jpeg)
+    _, picture = cv2.imencode(".jpg", cv2.cvtColor(portrait.fine, cv2.COLOR_RGB2BGR), jpeg)
     levels = np.round(portrait.matte * 255).astype(np.uint8)
     _, matte = cv2.imencode(".webp", levels, [cv2.IMWRITE_WEBP_QUALITY, MATTE_QUALITY])
     return points.tobytes(), picture.tobytes(), matte.tobytes()
@@ -191,7 +198,7 @@ class Prepared:
         levels = self._decode(matte, cv2.IMREAD_GRAYSCALE).astype(np.float32)
         yaw, pitch = (None if np.isnan(angle) else float(angle) for angle in self.nominal[row])
         return Portrait(
-            pixels=self._decode(picture, cv2.IMREAD_COLOR)[..., ::-1].copy(),
+            fine=self._decode(picture, cv2.IMREAD_COLOR)[..., ::-1].copy(),
             matte=np.clip((levels - MATTE_RIPPLE) / (255 - 2 * MATTE_RIPPLE), 0, 1),
             points=points.view("<i2").reshape(-1, 3).astype(np.float32) / STEPS_PER_PIXEL,
             pose=Pose(*self.poses[row].tolist()),

@@ -18,11 +18,12 @@ from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.head.fit import Head, fit_head
 from faceturn.geometry.head.retarget import Target, frontal, retarget
 from faceturn.geometry.ramp import ramp
-from faceturn.geometry.warp.blend import Repair, blend
+from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import Guide, Rig
 from faceturn.geometry.warp.proxy import GRID
+from faceturn.geometry.warp.sheet import PIXELS
 from faceturn.geometry.warp.surface import COVER
-from faceturn.geometry.warp.surround import BODY, PIXELS
+from faceturn.geometry.warp.surround import BODY
 from faceturn_training.data.augment import (
     Backgrounds,
     Camera,
@@ -40,13 +41,14 @@ from faceturn_training.data.rendering import render
 class Sample:
     source: FaceCrop
     target: Target
-    guide: Guide
+    rig: Rig
     real: FaceCrop  # the truth where there is one, else the source
     valid: Floats  # GRID x GRID: 1 where the result should equal `real`
+    guide: Guide
 
     @cached_property
     def warp(self) -> Pixels:
-        return blend(self.source.pixels, self.source.pixels, self.guide, Repair.none())
+        return blend(self.rig.source, self.source.pixels, self.guide)
 
     @property
     def landmarks(self) -> Floats:
@@ -100,7 +102,8 @@ class Sampler:
         camera = Camera.random(rng, 1.0)
         source, real = camera.shoot(source, rng), camera.shoot(real, rng)
         target = Target.of(real.head)
-        guide = Rig.fit(source.head, shaken(source.matte, rng)).guide(target)
+        rig = Rig.fit(source.head, source.pixels, shaken(source.matte, rng))
+        guide = rig.guide(target)
         # People often turn their whole body, and the result's torso must stay where it is.
         below = (PIXELS[..., 1] * 2 - source.head.origin[1]) / source.head.scale
         on_head = cv2.blur(guide.canvas[COVER, ::2, ::2], (5, 5))
@@ -110,15 +113,17 @@ class Sampler:
         )
         loose = loose_hair(body, cover, margin=3)[0, 0].numpy()
         valid = np.maximum(ramp(below, 8, 4) * (1 - loose), on_head) * known
-        return Sample(source, target, guide, real, valid)
+        return Sample(source, target, rig, real, valid, guide)
 
     def turn_back(self, rng: Generator) -> Sample:
         to_front = rng.random() < self._to_front
         real = self._single(self._facing if to_front else self._any, rng)
         away = self._somewhere(real.head, rng, self._widest if to_front else 45, closing=0.6)
         source, target = render(real, away), Target.of(real.head)
-        guide = Rig.fit(_misread(source.head, rng), source.matte).guide(target)
-        return Sample(source, target, guide, real, np.ones((GRID, GRID), np.float32))
+        rig = Rig.fit(_misread(source.head, rng), source.pixels, source.matte)
+        return Sample(
+            source, target, rig, real, np.ones((GRID, GRID), np.float32), rig.guide(target)
+        )
 
     def free(self, rng: Generator) -> Sample:
         source = self._single(self._any, rng)
@@ -126,8 +131,10 @@ class Sampler:
             target = frontal(source.head, expression="neutral" if rng.random() < 0.2 else "keep")
         else:
             target = self._somewhere(source.head, rng, min(self._widest, 60), closing=0.1)
-        guide = Rig.fit(source.head, source.matte).guide(target)
-        return Sample(source, target, guide, source, np.zeros((GRID, GRID), np.float32))
+        rig = Rig.fit(source.head, source.pixels, source.matte)
+        return Sample(
+            source, target, rig, source, np.zeros((GRID, GRID), np.float32), rig.guide(target)
+        )
 
     def _single(self, odds: Floats, rng: Generator) -> FaceCrop:
         view = framed(self._data[_draw(odds, rng)], rng.random() < 0.5, rng.normal(0, 6))

@@ -50,11 +50,15 @@ def open_writer(folder: Path, index: Index, quality: int) -> Iterator["ShardWrit
         ) from None
 
 
+def _write_index(folder: Path, index: Index) -> None:
+    write_atomically(folder / INDEX, f"{json.dumps(asdict(index))}\n".encode())
+
+
 class ShardWriter:
     def __init__(self, folder: Path, index: Index, quality: int) -> None:
         self._folder, self._quality = folder, quality
         if not (folder / INDEX).exists():
-            write_atomically(folder / INDEX, f"{json.dumps(asdict(index))}\n".encode())
+            _write_index(folder, index)
         found = read_index(folder)
         if replace(found, format=index.format) != index:
             raise TrainingError(
@@ -62,6 +66,8 @@ class ShardWriter:
                 f"{found.landmarker}, not {index.crop_version} and {index.landmarker}. "
                 "Give --out a new folder."
             )
+        if found.format < index.format:  # An older release must not misread what is added.
+            _write_index(folder, index)
         self.kept = PictureSet()
         self.skipped: Counter[str] = Counter()
         self.removed = 0

@@ -1,5 +1,6 @@
 """Samples as batches of tensors: made in worker processes, and reused on the device."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from faceturn.arrays import Floats
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.surface import UNKNOWN
 from faceturn_training.data.samples import Sample
@@ -21,7 +23,7 @@ from faceturn_training.errors import TrainingError
 Arrays = dict[str, NDArray[Any]]
 Batch = dict[str, Tensor]
 SampleMaker = Callable[[Generator], Sample]
-POOL_BATCHES = 48
+POOL_BATCHES, LEAST_STORED_BATCHES = 48, 6
 
 
 class BatchMaker(Protocol):
@@ -55,7 +57,9 @@ def _arrays(sample: Sample) -> Arrays:
     return {
         "source": sample.source.pixels,
         "small": small,
-        "layers": sample.guide.layers(small),
+        "layers": sample.guide.layers(sample.rig.source),
+        "plate": sample.rig.source.plate,
+        "masks": sample.rig.source.masks,
         "surface": half(sample.guide.canvas[: UNKNOWN + 1]),
         "maps": half(sample.guide.maps),
         "warp": sample.warp,
@@ -72,8 +76,8 @@ def half(array: NDArray[Any]) -> NDArray[np.float16]:
 
 
 class _Endless(IterableDataset[tuple[int, Batch]]):
-    def __init__(self, mixtures: Sequence[BatchMaker], size: int, seed: int) -> None:
-        self.mixtures, self.size, self.seed = mixtures, size, seed
+    def __init__(self, mixtures: Sequence[BatchMaker], odds: Floats, size: int, seed: int) -> None:
+        self.mixtures, self.odds, self.size, self.seed = mixtures, odds, size, seed
 
     def __iter__(self) -> Iterator[tuple[int, Batch]]:
         worker = get_worker_info()
@@ -81,7 +85,7 @@ class _Endless(IterableDataset[tuple[int, Batch]]):
             cv2.setNumThreads(0)
         rng = np.random.default_rng([self.seed, worker.id if worker else 0])
         while True:
-            number = int(rng.integers(len(self.mixtures)))
+            number = int(rng.choice(len(self.odds), p=self.odds))
             yield number, self.mixtures[number].batch(rng, self.size)
 
 
@@ -89,19 +93,19 @@ class _Pool:
     """The latest samples of one mixture."""
 
     def __init__(self, capacity: int) -> None:
-        self._capacity, self._added = capacity, 0
+        self._capacity, self.added = capacity, 0
         self._tensors: Batch = {}
 
     def add(self, batch: Batch, device: torch.device) -> None:
-        start = self._added % self._capacity
+        start = self.added % self._capacity
         for name, rows in batch.items():
             if name not in self._tensors:
                 self._tensors[name] = rows.new_empty(self._capacity, *rows.shape[1:], device=device)
             self._tensors[name][start : start + len(rows)].copy_(rows, non_blocking=True)
-        self._added += len(rows)
+        self.added += len(rows)
 
     def draw(self, size: int, device: torch.device) -> Batch:
-        rows = torch.randint(min(self._added, self._capacity), (size,), device=device)
+        rows = torch.randint(min(self.added, self._capacity), (size,), device=device)
         return {name: tensor[rows] for name, tensor in self._tensors.items()}
 
 
@@ -112,23 +116,30 @@ def stream(
     seed: int,
     workers: int,
     device: torch.device,
+    odds: Sequence[float] = (),
+    stored: int = 0,
 ) -> Iterator[tuple[int, Batch]]:
-    """Batches of mixtures taken at random, with their numbers.
+    """Batches of mixtures taken at random, by any `odds`, with their numbers.
 
-    A GPU learns faster than the cores draw guides, so each sample may be shown `echo` times.
+    Learning can outrun the making of samples, so each may be shown `echo` times. A batch is then
+    drawn from the latest samples of its mixture, which stay on the device: `stored`, if given.
     """
     fresh = max(size // echo, 1)
+    shares = np.array(odds or [1.0] * len(mixtures))
     loader = DataLoader(
-        _Endless(mixtures, fresh, seed),
+        _Endless(mixtures, shares / shares.sum(), fresh, seed),
         batch_size=None,
         num_workers=workers,
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
     )
-    pools = [_Pool(fresh * echo * POOL_BATCHES) for _ in mixtures]
+    pools = [_Pool(fresh * (math.ceil(stored / fresh) or echo * POOL_BATCHES)) for _ in mixtures]
     for number, batch in loader:
         if echo == 1:
             yield number, {name: rows.to(device, non_blocking=True) for name, rows in batch.items()}
         else:
-            pools[number].add(batch, device)
-            yield number, pools[number].draw(size, device)
+            pool = pools[number]
+            pool.add(batch, device)
+            # A store that is still small would be learned by heart.
+            if pool.added >= min(stored, LEAST_STORED_BATCHES * size):
+                yield number, pool.draw(size, device)

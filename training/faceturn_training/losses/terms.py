@@ -21,6 +21,18 @@ def content(made: list[Tensor], real: list[Tensor], mask: Tensor) -> Tensor:
     return torch.stack(terms).mean()
 
 
+def within(values: Tensor, hole: Tensor) -> Tensor:
+    """The mean over a batch's holes, however small they are."""
+    weights = F.avg_pool2d(hole, hole.shape[-1] // values.shape[-1])
+    return (values.mean(1, keepdim=True).float() * weights).sum() / (weights.sum() + 1e-3)
+
+
+def perceptual(made: list[Tensor], real: list[Tensor], hole: Tensor) -> Tensor:
+    """`content`, within holes."""
+    pairs = zip(made, real, strict=True)
+    return torch.stack([within((a - b).abs(), hole) / b.mean().float() for a, b in pairs]).mean()
+
+
 def multi_scale_pixel(made: Tensor, real: Tensor, mask: Tensor) -> Tensor:
     """DGPR's eq. 14: L1 at 128, 64 and 32 px. Two photos never line up to the finest pixel."""
     difference, terms = made - real, []

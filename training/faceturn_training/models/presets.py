@@ -1,6 +1,7 @@
 """What `faceturn train` can train, by name."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,18 @@ from faceturn_training.data.prepared import Prepared
 from faceturn_training.errors import TrainingError
 from faceturn_training.models.guided.dgpr import DgprPreset
 from faceturn_training.models.guided.pfa import PfaPreset
+from faceturn_training.models.painting.pfa import PaintingPreset
 from faceturn_training.models.paper.dgpr import DgprPaper
 from faceturn_training.models.paper.pfa import PfaPaper
 from faceturn_training.trainer import loop
-from faceturn_training.trainer.checkpoint import Record
+from faceturn_training.trainer.checkpoint import FULL, Checkpoint, Record
 from faceturn_training.trainer.overrides import assign
 from faceturn_training.trainer.recipe import Preset
 from faceturn_training.trainer.start import RunConfig, TrainingData
 
 PRESETS: dict[str, Preset] = {
-    "pfa": PfaPreset(),
+    "pfa": PaintingPreset(),
+    "pfa-repair": PfaPreset(),
     "dgpr": DgprPreset(),
     "pfa-paper": PfaPaper(),
     "dgpr-paper": DgprPaper(),
@@ -37,4 +40,13 @@ def train_preset(config: RunConfig) -> Record:
     data.require_crop()
     reach = np.abs(data.angles).max(0).tolist()
     described = TrainingData(data, data.faces_by_set(), data.index.landmarker, reach)
+    if config.preset == "pfa" and _earlier_preset(config) == "pfa-repair":
+        print("These weights are of preset pfa-repair, and go on as that.")
+        config = replace(config, preset="pfa-repair")
     return loop.train(config, choose(config.preset, {}), described)
+
+
+def _earlier_preset(config: RunConfig) -> str | None:
+    """That of the run to resume, or else of the weights to start from."""
+    earlier = config.run if (config.run / FULL).exists() else config.init
+    return Checkpoint.read(earlier).record.preset if earlier else None

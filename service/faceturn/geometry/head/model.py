@@ -8,8 +8,10 @@ from scipy.sparse import csr_array, eye_array
 
 import faceturn_weights
 from faceturn.arrays import Floats, Indices
+from faceturn.geometry.ramp import ramp
 
 SKULL_CENTRE = np.array([0.0, -4.5, 0.0])
+SKULL_RADII_CM = np.array([7.5, 10.5, 9.5])
 JOINT = np.array([0.0, 0.0, 1.5])  # what the head turns about: the middle of the neck
 VIEW_YAWS = (42.0, 84.0)
 FLIP = np.array([-1.0, 1.0, 1.0])
@@ -75,3 +77,14 @@ def head_model() -> HeadModel:
     return HeadModel(
         **{n: a.astype(np.float32) if a.dtype.kind == "f" else a for n, a in arrays.items()}
     )
+
+
+@cache
+def smooth_normals() -> Floats:
+    """V x 3: those of an egg that ends in a cylinder, free of the ears' and nose's folds."""
+    model = head_model()
+    outward = model.mean - SKULL_CENTRE * (1, 0.6, 1)
+    neck = ramp(model.rigidity, 0.9, 0.4)
+    outward[:, 1] *= 1 - neck
+    normals = outward / SKULL_RADII_CM**2
+    return normals / np.linalg.norm(normals, axis=1, keepdims=True)

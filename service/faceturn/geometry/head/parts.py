@@ -4,6 +4,7 @@ import numpy as np
 
 MESH_POINTS = 468
 IRIS_CENTRES = np.array([468, 473])
+IRIS_RADIUS_CM = 0.58
 
 # Each opening as its upper and its lower edge, both from the left corner to the right one.
 INNER_LIPS = np.array(
@@ -35,6 +36,31 @@ LID_FOLDS = np.array(
     ]
 )
 OPENINGS = (EYES[0], EYES[1], INNER_LIPS)
+
+# The face's edge above the jaw's angles, from the left one to the right one.
+HAIRLINE = [
+    132,
+    93,
+    234,
+    127,
+    162,
+    21,
+    54,
+    103,
+    67,
+    109,
+    10,
+    338,
+    297,
+    332,
+    284,
+    251,
+    389,
+    356,
+    454,
+    323,
+    361,
+]
 
 # The 68 landmarks in Multi-PIE order.
 JAW = [127, 234, 93, 132, 172, 136, 150, 176, 152, 400, 379, 365, 397, 361, 323, 454, 356]

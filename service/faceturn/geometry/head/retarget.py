@@ -14,6 +14,10 @@ from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
 MOUTH_MODES, MOUTH_NOISE, MODE_NOISE = 2, 0.12, 0.7  # the first modes are the jaw and the smile
+GAZE_UNDERREAD = np.array([1.5, 1.0])  # the mesh's corners of the eyes go along with the irises
+WIDEST_GLANCE_CM = 0.8
+SHUT_EYES = (0.26, 0.16)  # height over width: open, and so narrow that it cannot be the shape
+WIDEST_OPENED = 0.32
 UNDERREAD = 1.05  # the fit's prior makes every expression a little smaller than it is
 
 
@@ -58,17 +62,19 @@ def retarget(
     if not driver or transfer == "pose":
         return Target(pose, face, source.gaze)
     acted = _with_expression(face, source, driver.expression, _lip_gap(driver.face))
-    # Eye size is shape, so of the driver's lids only their closing is copied outright.
+    # Eye size is shape, so of the driver's lids only their shutting and opening are copied.
     for eye, folds in zip(EYES, LID_FOLDS, strict=True):
         own, wanted = (_openness(head.face, eye) for head in (source, driver))
-        if wanted < own:
+        if wanted > own:
+            _open(acted, eye, min(wanted, WIDEST_OPENED), float(ramp(own, *SHUT_EYES)))
+        elif wanted < own:
             kept = ramp(wanted, 0.07, 0.2) / max(float(ramp(own, 0.07, 0.2)), 1e-6)
             acted[eye[0]] += (acted[eye[1]] - acted[eye[0]]) * (1 - kept)
             # The skin above unfolds; left behind, it would stretch the lashes into streaks.
             lag = (acted - face)[eye[0, 1:-1]] * [[[0.75]], [[0.2]]] - (acted - face)[folds]
             acted[folds] += lag * (1 - kept)
     face = _uncrossed(face + strength * (acted - face), source.face)
-    return Target(pose, face, source.gaze + strength * (driver.gaze - source.gaze))
+    return Target(pose, face, _glance(source, driver.gaze, strength))
 
 
 def frontal(
@@ -79,10 +85,10 @@ def frontal(
     face = _shape_at(source, pose)
     if expression == "neutral":
         rested = _with_expression(face, source, 0 * source.expression, 0.0)
-        return Target(pose, _uncrossed(rested, source.face), RESTING_GAZE)
+        return Target(pose, _uncrossed(rested, source.face), _glance(source, RESTING_GAZE, 1))
     # Someone who looks at the camera from the side should still look at it from the front.
     turned = float(ramp(source.pose.turn_to(pose), 0, 20))
-    return Target(pose, face, source.gaze + turned * (RESTING_GAZE - source.gaze))
+    return Target(pose, face, _glance(source, RESTING_GAZE, turned))
 
 
 def morph(source: Head, target: Target, k: int) -> list[Target]:
@@ -100,6 +106,11 @@ def lips_parted(gap: float) -> Floats:
 def _between(start: Pose, end: Pose, share: float) -> Pose:
     pairs = zip(astuple(start), astuple(end), strict=True)
     return Pose(*(a * (1 - share) + b * share for a, b in pairs))
+
+
+def _glance(source: Head, gaze: Floats, share: float) -> Floats:
+    moved = source.gaze + share * GAZE_UNDERREAD * (gaze - source.gaze)
+    return np.clip(moved, -WIDEST_GLANCE_CM, WIDEST_GLANCE_CM)
 
 
 def _shape_at(source: Head, pose: Pose) -> Floats:
@@ -138,6 +149,21 @@ def _openness(face: Floats, eye: Indices) -> float:
     """An eye's height over its width."""
     upper, lower = face[eye]
     return float((lower - upper)[3:6, 1].mean() / np.linalg.norm(upper[-1] - upper[0]))
+
+
+def _open(face: Floats, eye: Indices, openness: float, share: float) -> None:
+    """In place: part an eye's lids toward an almond of that `openness`, the upper one most."""
+    upper, lower = face[eye]
+    across = np.linspace(0, 1, len(upper))
+    almond = (
+        openness
+        * np.linalg.norm(upper[-1] - upper[0])
+        * 1.05
+        * np.abs(np.sin(np.pi * across)) ** 0.8
+    )
+    lacking = share * np.maximum(almond - (lower - upper)[:, 1], 0)
+    face[eye[0], 1] -= 0.85 * lacking
+    face[eye[1], 1] += 0.15 * lacking
 
 
 def _uncrossed(face: Floats, source: Floats) -> Floats:

@@ -9,6 +9,7 @@ from numba import njit
 
 from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.warp.guide import CANVAS, Guide
+from faceturn.geometry.warp.matting import ALPHA, CARRIED, REPLACED, Separated
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.surface import COVER, MIRRORED, UNKNOWN
 from faceturn.geometry.warp.surround import BODY, SUPPORT
@@ -19,6 +20,7 @@ FLOW_RESIDUAL, BLEND_WEIGHTS, GAIN, MIRROR_GAIN = 0, 8, 13, 16  # where each gro
 FLOOR = 0.002  # the share of a layer that the guide rules out, which a generator may still raise
 UNKNOWN_PAINT = 20.0  # how far paint outweighs the layers where the source has nothing to give
 FAINTEST = 0.008  # a layer with a smaller share is not sampled
+UNMOVED = 0.006  # of the side
 FINEST_SURFACE = 1024
 PARTS = 2
 
@@ -38,22 +40,20 @@ class Repair:
     fields: Floats  # FIELD_CHANNELS x GRID x GRID
     paint: Floats  # RGB x CANVAS x CANVAS, 0 to 1
 
-    @classmethod
-    def none(cls) -> "Repair":
-        """The bare warp."""
-        fields = np.ones((FIELD_CHANNELS, GRID, GRID), np.float32)
-        fields[:BLEND_WEIGHTS] = fields[BLEND_WEIGHTS + LAYERS] = 0
-        return cls(fields, np.zeros((3, CANVAS, CANVAS), np.float32))
+
+_NO_REPAIR = Repair(*np.zeros((2, 0, 2, 2), np.float32))
 
 
-def blend(source: Pixels, still: Pixels, guide: Guide, repair: Repair, each: Each = map) -> Pixels:
+def blend(
+    source: Separated, still: Pixels, guide: Guide, repair: Repair | None = None, each: Each = map
+) -> Pixels:
     """`still` with the head redrawn from `source`, the same crop at any size."""
-    size = min(len(still), FINEST_SURFACE)
+    size, repair = min(len(still), FINEST_SURFACE), repair or _NO_REPAIR
     surface = guide.canvas if size == CANVAS else guide.surface.draw(size)
-    source, picture = np.ascontiguousarray(source), still.copy()
+    picture, layers = still.copy(), (source.picture, source.plate, source.masks)
     maps = (surface[: UNKNOWN + 1], guide.surround, repair.fields, repair.paint)
     planes = [np.ascontiguousarray(planes) for planes in maps]
-    list(each(lambda part: _blend(part, source, picture, *planes), range(PARTS)))
+    list(each(lambda part: _blend(part, *layers, picture, *planes), range(PARTS)))
     return picture
 
 
@@ -118,10 +118,54 @@ def _colour(source: Pixels, side: int, u: float, v: float) -> tuple[float, float
     return red, green, blue
 
 
+@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def _linear(picture: Pixels, u: float, v: float) -> tuple[float, float, float]:
+    """Three bilinear channels, at shares `u`, `v` of a picture's side."""
+    side = len(picture)
+    x, y = min(max(u * side - 0.5, 0), side - 1.001), min(max(v * side - 0.5, 0), side - 1.001)
+    left, top = np.uint32(x), np.uint32(y)
+    right, bottom, across, down = left + np.uint32(1), top + np.uint32(1), x - left, y - top
+    d = across * down
+    a, b, c = 1 - across - down + d, across - d, down - d
+
+    def read(k: int) -> float:
+        upper = a * picture[top, left, k] + b * picture[top, right, k]
+        return upper + c * picture[bottom, left, k] + d * picture[bottom, right, k]
+
+    return read(0), read(1), read(2)
+
+
+@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def _person(
+    source: Pixels, side: int, plate: Pixels, masks: Pixels, u: float, v: float, moved: float
+) -> tuple[float, float, float, float]:
+    """Premultiplied RGB, and opacity. What has hardly `moved` loses nothing to the matting."""
+    mask = _linear(masks, u, v)
+    alpha, carried = (
+        mask[ALPHA] / 255,
+        max(mask[CARRIED], mask[REPLACED] * (1 - moved / UNMOVED)) / 255,
+    )
+    if carried == 0:
+        return 0.0, 0.0, 0.0, 0.0
+    r, g, b = _colour(source, side, u, v)
+    if alpha > 0.999:
+        return r, g, b, 1.0
+    behind, less = _linear(plate, u, v), (1 - alpha) * carried
+    kept = alpha + less
+    return (
+        r * kept - less * behind[0],
+        g * kept - less * behind[1],
+        b * kept - less * behind[2],
+        alpha,
+    )
+
+
 @njit(nogil=True, cache=True, fastmath=True)
 def _blend(
     part: int,
     source: Pixels,
+    plate: Pixels,
+    masks: Pixels,
     picture: Pixels,
     surface: Floats,
     around: Floats,
@@ -131,7 +175,8 @@ def _blend(
     """Every PARTS-th row, so that the parts take equally long."""
     size, flat = len(picture), source.ravel()
     head, back = np.empty((len(surface), size), np.float32), np.empty((6, size), np.float32)
-    field, colour = np.empty((len(fields), size), np.float32), np.empty((3, size), np.float32)
+    field, colour = np.ones((FIELD_CHANNELS, size), np.float32), np.zeros((3, size), np.float32)
+    field[:BLEND_WEIGHTS] = field[BLEND_WEIGHTS + LAYERS] = 0  # without a repair they stay so
     grid, canvas, finest = _taps(GRID, size), _taps(CANVAS, size), _taps(surface.shape[1], size)
     shares = np.empty(LAYERS)
     for y in range(part, size, PARTS):
@@ -156,20 +201,32 @@ def _blend(
                 total += shares[layer]
             red, green = 255 * used * colour[0, x], 255 * used * colour[1, x]
             blue = 255 * used * colour[2, x]
-            for layer in range(LAYERS):
+            u, v, clear = (x + 0.5) / size, (y + 0.5) / size, shares[LAYERS - 1]
+            used += clear
+            for layer in range(LAYERS - 1):
                 share = shares[layer]
                 if share < FAINTEST * total:
                     continue
                 k = 2 * (layer % 2)
-                dx = (head[k, x] if layer < 2 else back[k, x]) + field[FLOW_RESIDUAL + 2 * layer, x]
-                dy = head[k + 1, x] if layer < 2 else back[k + 1, x]
+                dx, dy = (head[k, x], head[k + 1, x]) if layer < 2 else (back[0, x], back[1, x])
+                dx += field[FLOW_RESIDUAL + 2 * layer, x]
                 dy += field[FLOW_RESIDUAL + 2 * layer + 1, x]
-                r, g, b = _colour(flat, len(source), (x + 0.5) / size + dx, (y + 0.5) / size + dy)
+                r, g, b, alpha = _person(
+                    flat, len(source), plate, masks, u + dx, v + dy, abs(dx) + abs(dy)
+                )
                 if layer < 2:
                     k = GAIN + 3 * layer
                     r, g, b = r * field[k, x], g * field[k + 1, x], b * field[k + 2, x]
-                used += share
+                used, clear = used + share, clear + share * (1 - alpha)
                 red, green, blue = red + share * r, green + share * g, blue + share * b
+            if clear > FAINTEST * total:
+                replaced = clear * _linear(masks, u, v)[REPLACED] / 255
+                r, g, b = _linear(plate, u, v) if replaced else (0.0, 0.0, 0.0)
+                red += replaced * r + (clear - replaced) * picture[y, x, 0]
+                green += replaced * g + (clear - replaced) * picture[y, x, 1]
+                blue += replaced * b + (clear - replaced) * picture[y, x, 2]
+            else:
+                used -= clear
             for c, mixed in enumerate((red, green, blue)):
                 value = picture[y, x, c] + back[SUPPORT, x] * (mixed / used - picture[y, x, c])
                 picture[y, x, c] = min(max(value + 0.5, 0), 255)

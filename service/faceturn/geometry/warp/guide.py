@@ -8,9 +8,8 @@ import numpy as np
 
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head.fit import Head
-from faceturn.geometry.head.parts import INNER_LIPS
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.warp.mouth import Mouth
+from faceturn.geometry.warp.matting import Matting, Separated
 from faceturn.geometry.warp.proxy import GRID, Proxy, fit_proxy
 from faceturn.geometry.warp.surface import (
     COVER,
@@ -18,11 +17,11 @@ from faceturn.geometry.warp.surface import (
     SURFACE_CHANNELS,
     Surface,
     pose_surface,
-    unknown_mouth,
 )
-from faceturn.geometry.warp.surround import BODY, SURROUND_CHANNELS, Scene, surround
+from faceturn.geometry.warp.surround import BODY_FLOW, SURROUND_CHANNELS, Scene, surround
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
+LOWEST_UNCOVERED_CM = 13.0  # below the joint
 MAP_CHANNELS = SURFACE_CHANNELS + SURROUND_CHANNELS
 _PLACES = np.indices((GRID, GRID), np.float32)[::-1]
 
@@ -34,7 +33,6 @@ class Guide:
     surface: Surface
     canvas: Floats  # the surface drawn at CANVAS
     surround: Floats  # see geometry.surround
-    mouth: Mouth
 
     @cached_property
     def maps(self) -> Floats:
@@ -42,12 +40,18 @@ class Guide:
         halved = [cv2.resize(channel, (GRID, GRID)) for channel in self.canvas]
         return np.stack([*halved, *self.surround])
 
-    def layers(self, small: Pixels) -> Pixels:
-        """4 x GRID x GRID x RGB: the source, given at GRID, as each layer carries it."""
-        flows = np.concatenate([self.maps[:COVER], self.surround[:BODY]]).reshape(-1, 2, GRID, GRID)
+    def layers(self, source: Separated) -> Pixels:
+        """4 x GRID x GRID x RGB: the source as each layer carries it."""
+        small, plate = (
+            cv2.resize(each, (GRID, GRID), interpolation=cv2.INTER_AREA)
+            for each in (source.picture, source.plate)
+        )
+        flows = np.concatenate([self.maps[:COVER], self.surround[BODY_FLOW]]).reshape(
+            -1, 2, GRID, GRID
+        )
         across, down = (flows * GRID + _PLACES).swapaxes(0, 1).reshape(2, -1, GRID)
         layers = cv2.remap(small, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return layers.reshape(-1, GRID, GRID, 3)
+        return np.vstack([layers, plate]).reshape(-1, GRID, GRID, 3)
 
 
 @dataclass(frozen=True)
@@ -56,23 +60,27 @@ class Rig:
 
     proxy: Proxy
     scene: Scene
+    matting: Matting
+    picture: Pixels  # the crop at CANVAS
 
     @classmethod
-    def fit(cls, head: Head, matte: Floats) -> "Rig":
-        """From a head in the pixels of its crop's person matte."""
+    def fit(cls, head: Head, picture: Pixels, matte: Floats) -> "Rig":
+        """From a head in the pixels of its crop at CANVAS, and that crop's person matte."""
         proxy = fit_proxy(head.scaled(GRID / len(matte)), matte)
-        return cls(proxy, Scene.around(proxy))
+        lowest = head.origin[1] + LOWEST_UNCOVERED_CM * head.scale
+        return cls(proxy, Scene.around(proxy), Matting.fit(picture, proxy.person, lowest), picture)
+
+    @cached_property
+    def source(self) -> Separated:
+        return self.matting.separate(self.picture)
 
     def guide(self, target: Target) -> Guide:
         posed = self.proxy.posed(target)
-        surface = pose_surface(self.proxy, target, posed)
+        sway = self.scene.sheet.sway(self.proxy, target, posed)
+        surface = pose_surface(self.proxy, target, posed, sway)
         canvas = surface.draw(CANVAS)
         across, down, cover = np.ascontiguousarray(canvas[[*range(FLOW.stop), COVER], ::2, ::2])
         # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
         moved = np.hypot(across, down) * cover * GRID
-        # What the face has left changes too, and may lie far from where it is now.
-        vacated = cv2.erode(self.proxy.face_cover * (cover < 0.05), np.ones((2, 2)))
-        moved = np.maximum(moved, vacated * min(moved.max(), 3))
-        around = surround(self.proxy, self.scene, target, posed, moved)
-        unknown = unknown_mouth(self.proxy.head.face, target.face)
-        return Guide(surface, canvas, around, Mouth(posed[INNER_LIPS] / GRID, target.face, unknown))
+        around = surround(self.proxy, self.scene, sway, moved, self.proxy.slight(target))
+        return Guide(surface, canvas, around)

@@ -13,6 +13,7 @@ from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
 
 THICKEST_HAIR, WIDEST_HAIR, USUAL_HAIR = 6.0, 8.5, 2.5  # cm
+STANDING_CM = 4.0  # below the joint
 HAIR_RAYS = np.radians(np.linspace(-125, 125, 36))  # clockwise from the crown
 
 
@@ -70,17 +71,24 @@ class Outline:
         return thickness - unseen * (0.3 + 0.4 * thickness)
 
     def own(self, person: Floats) -> Floats:
-        """The matte without bystanders: above the shoulders, whatever lies beyond the hair."""
+        """The matte without bystanders: above the shoulders, whoever stands beyond the hair."""
         head = self.head
         # Next to a bystander a ray may end, and still have crossed part of them.
         clear = np.convolve(~self.ended, np.ones(5), "same") == 0
         hair = np.median([*self.beyond[clear], USUAL_HAIR])
-        beyond = np.where(clear, self.beyond + 1.5, np.minimum(self.beyond + 1.5, hair + 0.5))
+        usual = (hair + 0.5) * head_model().hair[self.rim]
+        beyond = np.where(clear, self.beyond + 1.5, np.minimum(self.beyond + 1.5, usual))
         limits = self.radius + beyond
-        limits = cv2.blur(cv2.dilate(limits[:, None], np.ones((3, 1))), (1, 3))[:, 0]
-        limits += 30 * ramp(np.degrees(np.abs(HAIR_RAYS)), 105, 125)
+        limits = cv2.blur(limits[:, None], (1, 3))[:, 0]
         x, y, _ = head.project(SKULL_CENTRE[None])[0].astype(np.float32) - 0.5
         down, across = np.indices(person.shape, np.float32)
         distance, angle = cv2.cartToPolar(y - down, across - x)
-        limit = np.interp(angle - np.radians(head.pose.roll), HAIR_RAYS, limits, period=2 * np.pi)
-        return person * np.clip(limit.astype(np.float32) - distance / head.scale + 0.5, 0, 1)
+        angle = (angle - np.radians(head.pose.roll) + np.pi) % (2 * np.pi) - np.pi
+        limit = np.interp(angle, HAIR_RAYS, limits)
+        near = np.clip(limit.astype(np.float32) - distance / head.scale + 0.5, 0, 1)
+        # Others stand on their own shoulders. A brim or a bun has only this head to hold it up.
+        _, pieces = cv2.connectedComponents(((person > 0.4) & (near < 0.5)).view(np.uint8))
+        standing = np.unique(pieces[down > head.origin[1] + STANDING_CM * head.scale])
+        others = np.isin(pieces, standing[standing > 0]).astype(np.float32)
+        others = cv2.dilate(others, np.ones((7, 7))) * ramp(np.degrees(np.abs(angle)), 125, 105)
+        return person * np.maximum(near, 1 - others).astype(np.float32)

@@ -21,6 +21,7 @@ from faceturn.geometry.warp.reflection import escape
 
 GRID = 128  # the side of the maps that geometry and generators work on
 MARGIN = 1.3  # how many of its pixels inside the matte `Proxy.inward` leads
+SLIGHT_DEGREES = (27.0, 14.0)
 NOSE = np.array([0.0, -1.0, -10.0])
 
 
@@ -41,10 +42,15 @@ class Proxy:
         """0 in the photo's own pose, where nothing may be mended, rising to 1 in a small turn."""
         return float(ramp(self.head.pose.turn_to(target.pose), 0, 12))
 
+    def slight(self, target: Target) -> float:
+        """1 while the photo's own outline can serve, falling to 0 once the proxy's must."""
+        return float(ramp(self.head.pose.turn_to(target.pose), *SLIGHT_DEGREES))
+
     def posed(self, target: Target) -> Floats:
         """V x 3: the shell in the target's pose and expression."""
         moved = target.face - self.head.face
-        shell = self.shell + np.vstack([moved, head_model().spread @ moved.astype(np.float32)])
+        spread = head_model().spread @ moved.astype(np.float32)
+        shell = self.shell + np.vstack([moved, spread]) * _soft()[:, None]
         # From the front, ears and side hair are further from the lens than the face, and look it.
         nearer_front = ramp(abs(self.head.pose.yaw) - abs(target.pose.yaw), 0, 35)
         outer = shell[MESH_POINTS:, 0]
@@ -52,7 +58,7 @@ class Proxy:
         posed = _pose_shell(self.head, shell, target.pose)
         # A neck that is wider than the person's would end in the air above their shoulders.
         pull = sample(self.inward, posed)[:, 0]
-        posed[:, 0] += _neck() * self.turned(target) * (pull - np.clip(pull, -MARGIN, MARGIN))
+        posed[:, 0] += neck() * (1 - self.slight(target)) * (pull - np.clip(pull, -MARGIN, MARGIN))
         return posed
 
 
@@ -115,12 +121,19 @@ def _pose_shell(head: Head, shell: Floats, pose: Pose) -> Floats:
 
 
 @cache
-def _neck() -> Floats:
+def neck() -> Floats:
     """V: rises to 1 from behind the jaw to the shoulders."""
     model = head_model()
     behind_jaw = ramp(model.mean[:, 1], 0.5, 5) * ramp(model.mean[:, 2], -2.5, 1)
     behind_jaw[:MESH_POINTS] = 0
     return np.maximum(ramp(model.rigidity, 1, 0.3), behind_jaw)
+
+
+@cache
+def _soft() -> Floats:
+    """V: 1 where an expression moves the skin, and 0 on the skull, the hair and the ears."""
+    _, y, z = head_model().mean.T
+    return np.maximum(ramp(z, -3.0, -5.5) * ramp(y, -9.5, -7.0), ramp(y, 0.0, 3.5))
 
 
 @cache

@@ -9,16 +9,19 @@ from numba import njit
 
 from faceturn.arrays import Floats, Indices
 from faceturn.geometry.head.model import head_model
-from faceturn.geometry.head.parts import EYES, INNER_LIPS, MESH_POINTS, OPENINGS
+from faceturn.geometry.head.parts import EYES, INNER_LIPS, IRIS_RADIUS_CM, MESH_POINTS, OPENINGS
 from faceturn.geometry.head.retarget import Target, lips_parted
 from faceturn.geometry.ramp import ramp
+from faceturn.geometry.warp.outline import sample
 from faceturn.geometry.warp.proxy import GRID, Proxy
 from faceturn.geometry.warp.raster import rasterise, vertex_normals
+from faceturn.geometry.warp.sheet import Sway, receding, scalp
 
 SURFACE_CHANNELS = 13
 FLOW, MIRROR_FLOW = slice(0, 2), slice(2, 4)
 COVER, MIRRORED, UNKNOWN, SEEN, FACING, OPENING, LACKING = range(4, 11)
 PLACE = slice(11, 13)
+RIM_CM = (2.4, 0.7)  # inside the outline: the flow is the proxy's, and it is the sheet's
 
 
 @dataclass(frozen=True)
@@ -37,30 +40,31 @@ class Surface:
     """
 
     vertices: Floats  # in GRID pixels
-    values: Floats
+    values: Floats  # and one more: how far `inward` applies
     inward: Floats  # as Proxy.inward
 
     def draw(self, size: int) -> Floats:
         """SURFACE_CHANNELS x size x size."""
         drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], self.values, size)
         covered = np.isfinite(depth).astype(np.float32)
-        _keep_on_person(drawn, covered, self.inward)
+        _keep_on_person(drawn, self.inward)
         # The outline is softened, so the flows must run on a little beyond it.
         window = (2 * max(round(size / GRID), 1) + 1,) * 2
         beyond = (1 - covered) / np.maximum(cv2.blur(covered, window), 1e-4)
         for channel in (*drawn[:COVER], drawn[MIRRORED]):
             channel += cv2.blur(channel, window) * beyond
-        drawn[COVER] = cv2.GaussianBlur(drawn[COVER], window, 0.3 * size / GRID)
-        return drawn
+        drawn[COVER] = cv2.GaussianBlur(drawn[COVER], window, 0.5 + 0.1 * size / GRID)
+        return drawn[:-1]
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _keep_on_person(drawn: Floats, covered: Floats, inward: Floats) -> None:
+def _keep_on_person(drawn: Floats, inward: Floats) -> None:
     """Where the source is stretched, one pixel of its background would become a patch."""
-    size = len(covered)
+    size = drawn.shape[1]
     for y in range(size):
         for x in range(size):
-            if not covered[y, x]:
+            kept = drawn[-1, y, x]
+            if not kept:
                 continue
             for k in (0, 2):
                 u = min(max(((x + 0.5) / size + drawn[k, y, x]) * GRID - 0.5, 0), GRID - 1.001)
@@ -70,10 +74,10 @@ def _keep_on_person(drawn: Floats, covered: Floats, inward: Floats) -> None:
                     a, b = inward[top, left, axis], inward[top, left + 1, axis]
                     c, d = inward[top + 1, left, axis], inward[top + 1, left + 1, axis]
                     upper, lower = a + (b - a) * (u - left), c + (d - c) * (u - left)
-                    drawn[k + axis, y, x] += (upper + (lower - upper) * (v - top)) / GRID
+                    drawn[k + axis, y, x] += kept * (upper + (lower - upper) * (v - top)) / GRID
 
 
-def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
+def pose_surface(proxy: Proxy, target: Target, posed: Floats, sway: Sway) -> Surface:
     model, head = head_model(), proxy.head
     copies, _ = _topology()
     facing = np.clip(-vertex_normals(posed, model.triangles)[:, 2], 0, 1)
@@ -89,11 +93,13 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     far = ramp(model.mean[:, 0] * np.sign(head.pose.yaw), 0, 1.2)
     leaving = ramp(head.pose.turn_to(target.pose), 10, 40)
     mirrored = np.maximum(mirrored, far * leaving * ramp(abs(head.pose.yaw), 55, 75))
-    # At the crown the shell gives way to the surround, which has the hair's real outline.
-    crown = model.hair * ramp(model.mean[:, 1], -5.5, -8)
-    cover = ramp(model.rigidity, 0, 0.25) * (1 - crown * ramp(facing, 0.45, 0.1))
+    on_sheet = _on_sheet(proxy, target, posed, sway)
+    relaxed += on_sheet[:, None] * (posed[:, :2] + sample(sway.flow, posed[None])[0] - relaxed)
+    mirrored *= 1 - on_sheet
+    cover = ramp(model.rigidity, 0, 0.25) * ramp(on_sheet, 1, 0.65)
 
-    values = np.zeros((len(copies), SURFACE_CHANNELS), np.float32)
+    values = np.zeros((len(copies), SURFACE_CHANNELS + 1), np.float32)
+    values[:, -1] = ramp(on_sheet, 0.7, 0)[copies]
     values[:, FLOW] = relaxed[copies]
     values[:, COVER], values[:, MIRRORED] = cover[copies], mirrored[copies]
     values[:, SEEN], values[:, FACING] = seen[copies], facing[copies]
@@ -106,14 +112,28 @@ def pose_surface(proxy: Proxy, target: Target, posed: Floats) -> Surface:
     values[eyes, MIRROR_FLOW] = own[model.mirror[copies[eyes]]]
     values[eyes, OPENING] = -1
     mouth = slice(eyes.stop, None)
-    values[mouth, UNKNOWN] = unknown_mouth(head.face, target.face)
+    values[mouth, UNKNOWN] = _unknown_mouth(head.face, target.face)
     values[mouth, OPENING] = 1
     values[mouth, LACKING] = np.maximum(values[mouth, LACKING], values[mouth, UNKNOWN])
     values[:, :COVER] = (values[:, :COVER] - np.tile(posed[copies, :2], 2)) / GRID
     return Surface(posed[copies], values, proxy.inward * turned)
 
 
-def unknown_mouth(source: Floats, target: Floats) -> float:
+def _on_sheet(proxy: Proxy, target: Target, posed: Floats, sway: Sway) -> Floats:
+    """V: 1 where the proxy gives way to the sheet, which has the person's real outline."""
+    model, head = head_model(), proxy.head
+    is_face = np.arange(len(posed)) < MESH_POINTS
+    at_rim = ramp(sample(sway.inset, posed[None])[0] / head.scale, *RIM_CM)
+    # A cheek that turns away moves in front of the ear and hair, and is an outline of its own.
+    away = receding(head.pose, target.pose)
+    in_front = is_face * np.maximum(ramp(away, 0, 0.06), ramp(model.mean[:, 2], -4.5, -6.5))
+    under_jaw = ramp(model.mean[:, 1], 0.5, 3) * ~is_face
+    lower = np.maximum(at_rim * (1 - in_front), under_jaw) * proxy.slight(target)
+    upper = at_rim * ramp(scalp(), 0.3, 1) * ramp(head.pose.turn_to(target.pose), 65, 40)
+    return np.maximum(lower, upper)
+
+
+def _unknown_mouth(source: Floats, target: Floats) -> float:
     """0 while the source's teeth can be stretched to fill the mouth, and 1 once they cannot."""
     was, now = (max(np.diff(f[INNER_LIPS[:, 3:8], 1], axis=0).mean(), 0) for f in (source, target))
     return float(ramp((was + 0.04) / (now + 0.04), 0.7, 0.45))
@@ -123,13 +143,17 @@ def _eyeballs(proxy: Proxy, target: Target) -> Floats:
     """Where the eyes' edges take their colour: a lid covers the iris and does not squash it."""
     head = proxy.head
     was, now = head.face[EYES], target.face[EYES]
-    look = (target.gaze - head.gaze) * np.sin(np.linspace(0, np.pi, EYES.shape[2]))[:, None]
+    # The iris moves whole, and the white on either side of it gives way.
+    across = now[..., 0] - now[:, :1, [0, -1], 0].mean(2, keepdims=True)
+    beside = np.maximum(np.abs(across - target.gaze[0]) - IRIS_RADIUS_CM, 0)
+    to_corner = np.minimum(across - across[..., :1], across[..., -1:] - across).clip(0)
+    look = (target.gaze - head.gaze) * (to_corner / (to_corner + beside + 1e-3))[..., None]
     slide = (now - was)[..., 1]
     slide -= slide[:, :, [0, -1]].mean(2, keepdims=True)
     points = was.copy()
-    points[..., 0] -= look[:, 0]
+    points[..., 0] -= look[..., 0]
     top, bottom = was[..., 1].min(1, keepdims=True), was[..., 1].max(1, keepdims=True)
-    points[..., 1] = np.clip(was[..., 1] + slide - look[:, 1], top, bottom)
+    points[..., 1] = np.clip(was[..., 1] + slide - look[..., 1], top, bottom)
     return head.project(points.reshape(-1, 3))[:, :2]
 
 

@@ -8,6 +8,7 @@ from faceturn.geometry.conditioning import YAWS
 from faceturn.geometry.warp.blend import LAYERS
 from faceturn.geometry.warp.surface import FLOW, LACKING, SURFACE_CHANNELS, UNKNOWN
 from faceturn.geometry.warp.surround import SUPPORT
+from faceturn_training.models.codes import IDENTITY_CODE, POSE_CODE
 from faceturn_training.models.guided.blocks import (
     SLOPE,
     SelfAttention,
@@ -19,7 +20,7 @@ from faceturn_training.models.guided.blocks import (
 from faceturn_training.models.guided.layers import enlarge, layer_shares
 from faceturn_training.models.guided.mean_texture import MeanTexture
 
-IDENTITY_CODE, POSE_CODE, STYLE = 128, 64, 128
+STYLE = 128
 
 
 def _mapping(code: int) -> nn.Sequential:

@@ -3,8 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,18 +24,16 @@ from faceturn_training.losses import terms
 from faceturn_training.losses.features import ContentFeatures
 from faceturn_training.losses.identity import Recogniser, chips
 from faceturn_training.losses.regions import Regions
+from faceturn_training.models.adversarial import AdversarialRecipe
 from faceturn_training.models.guided.blocks import from_bytes
 from faceturn_training.models.guided.critics import CriticOutput, GuidedCritic, high_pass
 from faceturn_training.models.guided.layers import blend, enlarge
-from faceturn_training.trainer.muon import KernelMuon
 from faceturn_training.trainer.overrides import require_positive
-from faceturn_training.trainer.recipe import Recipe
 
 JUDGED_MAPS = slice(1, 3)  # of the content network; deeper ones see the whole head
 JUDGED_WIDTHS = (64, 128)
 PREVIEW_COLUMNS = 12
 REPAIR = ["fields", "paint"]
-Module = TypeVar("Module", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class LossTerms:
     mask: Tensor
 
 
-class GuidedRecipe(Recipe):
+class GuidedRecipe(AdversarialRecipe):
     def __init__(
         self,
         settings: GuidedSettings,
@@ -95,23 +92,11 @@ class GuidedRecipe(Recipe):
         device: torch.device,
         training: bool,
     ) -> None:
-        self.settings, self.device = settings, device
-        self.generators = self._placed(nn.ModuleDict(generators))
-        self.critics = self._placed(nn.ModuleDict(critics))
-        kernels = [each for each in self.generators.parameters() if _is_hidden_matrix(each)]
-        others = [each for each in self.generators.parameters() if not _is_hidden_matrix(each)]
-        adam = partial(torch.optim.Adam, fused=True)
-        self._muon = KernelMuon(kernels, settings.rate)
-        self.optimisers = {
-            "kernels": self._muon,
-            "generators": adam(others, settings.rate / 2, (0.9, 0.99)),
-            "critics": adam(
-                self.critics.parameters(), settings.rate * settings.critic_rate, (0.5, 0.99)
-            ),
-        }
+        super().__init__(settings, generators, critics, device)
+        self.settings = settings
         if training:
-            self._features = self._placed(ContentFeatures())
-            self._recogniser = self._placed(Recogniser())
+            self._features = self.placed(ContentFeatures())
+            self._recogniser = self.placed(Recogniser())
 
     @abstractmethod
     def mixtures(self, sampler: Sampler) -> list[Mixture]:
@@ -135,17 +120,13 @@ class GuidedRecipe(Recipe):
             guide = _guide(batch)
             made = blend(*guide, *self.repair(generators, batch)).picture
             truth = from_bytes(batch["real"]) * batch["valid"].amax((2, 3), keepdim=True)
-            blocks.append(torch.cat([guide[0], from_bytes(batch["warp"]), made, truth], 2))
+            blocks.append(torch.cat([guide[0][:, :3], from_bytes(batch["warp"]), made, truth], 2))
         grid = torch.cat(blocks).permute(2, 0, 3, 1).flatten(1, 2)
         return (grid.clamp(0, 1) * 255).byte().cpu().numpy()
 
     def pose_range(self) -> PoseRange:
         """Pairs thin out past `widest`, and do not stop there."""
         return PoseRange(turn=self.settings.widest + 10)
-
-    def autocast(self) -> torch.autocast:
-        enabled = self.settings.bfloat16 or self.device.type == "cuda"
-        return torch.autocast(self.device.type, torch.bfloat16, enabled)
 
     def compute_losses(
         self, batch: Batch, fields: Tensor, paint: Tensor, guide_mask: Tensor
@@ -220,25 +201,10 @@ class GuidedRecipe(Recipe):
         poses = None if output.pose is None else output.pose[:count]
         return terms.critic_hinge(real, made, mask), poses
 
-    def descend(self, name: str, losses: dict[str, Tensor]) -> dict[str, Tensor]:
-        """One step of the generators or the critics, and of nothing else."""
-        parameters = list(getattr(self, name).parameters())
-        getattr(self, name).zero_grad()
-        torch.stack(list(losses.values())).sum().backward(inputs=parameters)
-        nn.utils.clip_grad_norm_(parameters, 2.0)
-        self.optimisers[name].step()
-        if name == "generators":
-            self._muon.take_gradients()
-            self._muon.step()
-        return {key: loss.detach() for key, loss in losses.items()}
-
     def _sampler(self, data: Prepared) -> Sampler:
         return Sampler(
             data, self.settings.backgrounds, self.settings.to_front, self.settings.widest
         )
-
-    def _placed(self, module: Module) -> Module:
-        return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _restraint(fields: Tensor, paint: Tensor, shares: Tensor, where: Regions) -> Tensor:
@@ -257,11 +223,6 @@ def _restraint(fields: Tensor, paint: Tensor, shares: Tensor, where: Regions) ->
     )
 
 
-def _is_hidden_matrix(parameter: Tensor) -> bool:
-    """Muon suits these. Output layers, all narrow, and vectors learn better by Adam."""
-    return parameter.ndim > 1 and len(parameter) > 16
-
-
 def example_guide() -> dict[str, Tensor]:
     """Inputs of the right kind for tracing and checking a generator."""
     random = torch.Generator().manual_seed(0)
@@ -272,5 +233,7 @@ def example_guide() -> dict[str, Tensor]:
 
 
 def _guide(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-    source = from_bytes(batch["source"]).contiguous()
+    source = torch.cat(
+        [from_bytes(batch[name]) for name in ("source", "plate", "masks")], 1
+    ).contiguous()
     return source, batch["surface"].float(), batch["maps"][:, SURFACE_CHANNELS:].float()

@@ -1,0 +1,1 @@
+"""Marks what the warp cannot supply, for a generator to paint."""

@@ -1,0 +1,1 @@
+"""Generators that paint the holes which geometry marks, and how they learn."""

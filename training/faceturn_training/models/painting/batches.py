@@ -1,0 +1,85 @@
+"""Tile samples as tensors: what is stored of them, and how each showing is varied."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from faceturn_training.data.stream import Arrays, Batch, stacked
+from faceturn_training.data.tiles import TileSample
+from faceturn_training.models.codes import pose_arrays
+from faceturn_training.models.guided.blocks import from_bytes
+
+
+@dataclass(frozen=True)
+class TileMaker:
+    """Makes batches of one kind of sample, as bytes."""
+
+    make: Callable[[Generator], TileSample]
+
+    def batch(self, rng: Generator, size: int) -> Batch:
+        return stacked([_arrays(self.make(rng)) for _ in range(size)])
+
+
+@dataclass(frozen=True)
+class TileBatch:
+    """`TileSample`s, each N x channels x rows x columns from 0 to 1."""
+
+    source: Tensor
+    picture: Tensor
+    real: Tensor
+    plate: Tensor
+    maps: Tensor
+    alpha: Tensor
+    valid: Tensor
+
+    @classmethod
+    def of(cls, batch: Batch, varied: bool) -> "TileBatch":
+        pictures = [from_bytes(batch[name]) for name in ("source", "picture", "real", "plate")]
+        masks = (batch[name] / 255 for name in ("maps", "alpha", "valid"))
+        return cls(*(_recoloured(pictures) if varied else pictures), *masks)
+
+    @property
+    def source_levels(self) -> Tensor:
+        """As E_A takes it."""
+        return self.source.permute(0, 2, 3, 1) * 255
+
+
+def around_holes(tiles: Sequence[Tensor], hole: Tensor, shape: tuple[int, int]) -> list[Tensor]:
+    """Each tile cut to `shape`, around a random pixel of its hole."""
+    height, width = hole.shape[2:]
+    picks = torch.multinomial(hole.flatten(1) + 1e-6, 1)
+    rows, columns = (
+        (middle - length // 2).clamp(0, whole - length) + torch.arange(length, device=hole.device)
+        for middle, length, whole in zip(
+            (picks // width, picks % width), shape, (height, width), strict=True
+        )
+    )
+    index = (rows[:, :, None] * width + columns[:, None]).flatten(1)[:, None]
+    return [
+        x.flatten(2).gather(2, index.expand(-1, x.shape[1], -1)).unflatten(2, shape) for x in tiles
+    ]
+
+
+def _recoloured(pictures: Sequence[Tensor]) -> list[Tensor]:
+    """A stored sample's pictures in one new light, so that no two showings are alike."""
+    count, device = len(pictures[0]), pictures[0].device
+    gamma, exposure, saturation = torch.randn(3, count, 1, 1, 1, device=device)
+    gain = (0.12 * exposure + 0.04 * torch.randn(count, 3, 1, 1, device=device)).exp()
+    toned = ((x.contiguous() + 1e-4) ** (0.16 * gamma).exp() * gain for x in pictures)
+    return [
+        torch.lerp(x.mean(1, keepdim=True), x, 1 + 0.15 * saturation).clamp(0, 1) for x in toned
+    ]
+
+
+def _arrays(sample: TileSample) -> Arrays:
+    masks = {"maps": sample.maps, "alpha": sample.alpha[None], "valid": sample.valid[None]}
+    return {
+        **{name: getattr(sample, name) for name in ("source", "picture", "real", "plate")},
+        # Rounded up, so that only what was zero stays zero.
+        **{name: np.ceil(mask * 255 - 0.1).astype(np.uint8) for name, mask in masks.items()},
+        **pose_arrays(sample.target),
+    }
