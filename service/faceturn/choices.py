@@ -4,6 +4,7 @@ from typing import Literal
 
 StillFormat = Literal["jpeg", "png", "webp"]
 MorphFormat = Literal["gif", "webp", "mp4", "strip", "zip"]
+Transfer = Literal["both", "pose", "expression", "eyes", "mouth"]
 FrameChoice = Literal["head", "face", "arcface"]
 Landmarker = Literal["mediapipe", "face-alignment"]
 DeviceChoice = Literal["auto", "cpu", "cuda"]

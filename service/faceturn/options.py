@@ -5,12 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from faceturn.choices import FrameChoice, MorphFormat, StillFormat
+from faceturn.choices import FrameChoice, MorphFormat, StillFormat, Transfer
 from faceturn.errors import InvalidParameter
 
 DEFAULT_SIZE = 256
 MAX_FACES = 100
 MAX_ANGLES = {"yaw": 90, "pitch": 60, "roll": 45}
+CONTROLS = ("smile", "mouth", "eyes", "wink", "brows", "gaze", "gaze_x", "gaze_y")
 
 Size = Annotated[int | None, Field(ge=64, le=1024)]
 ModelName = Annotated[
@@ -19,8 +20,12 @@ ModelName = Annotated[
 
 
 def _angle(axis: str, meaning: str) -> Any:
-    text = f"Degrees; replaces the driver's. Above 0 {meaning}."
+    text = f"Degrees; replaces the driver's, unless relative. Above 0 {meaning}."
     return Field(description=text, ge=-MAX_ANGLES[axis], le=MAX_ANGLES[axis])
+
+
+def _control(meaning: str) -> Any:
+    return Field(description=meaning, ge=-1, le=1)
 
 
 def _face_index(photo: str) -> Any:
@@ -96,20 +101,43 @@ class StillOptions(PictureOptions):
 
 
 class TargetOptions(PictureOptions):
-    transfer: Annotated[
-        Literal["both", "pose", "expression"], Field(description="What to take from the driver.")
-    ] = "both"
+    transfer: Annotated[Transfer, Field(description="What to take from the driver.")] = "both"
     strength: Annotated[
         float, Field(description="How far to move toward the driver.", ge=0, le=1.5)
     ] = 1.0
     yaw: Annotated[float | None, _angle("yaw", "the nose points to the picture's right")] = None
     pitch: Annotated[float | None, _angle("pitch", "the face looks up")] = None
     roll: Annotated[float | None, _angle("roll", "the head leans clockwise")] = None
+    relative: Annotated[
+        bool, Field(description="Add the angles to the pose that the face would have without them.")
+    ] = False
+    smile: Annotated[float, _control("From a mouth turned down to a broad smile.")] = 0.0
+    mouth: Annotated[float, _control("From shut to open.")] = 0.0
+    eyes: Annotated[float, _control("From shut to wide.")] = 0.0
+    wink: Annotated[float, _control("Shuts the eye on the picture's left, or on its right.")] = 0.0
+    brows: Annotated[float, _control("From lowered to raised.")] = 0.0
+    gaze: Annotated[
+        Literal["head", "camera"],
+        Field(description="The eyes go with the head and the driver, or look into the lens."),
+    ] = "head"
+    gaze_x: Annotated[float, _control("Turns the eyes; above 0 to the picture's right.")] = 0.0
+    gaze_y: Annotated[float, _control("Turns the eyes; above 0 upward.")] = 0.0
     driver_face: Annotated[int, _face_index("driver")] = 0
 
     @property
-    def angles(self) -> dict[str, float | None]:
+    def angles(self) -> dict[str, Any]:
         return {"yaw": self.yaw, "pitch": self.pitch, "roll": self.roll}
+
+    @property
+    def controls(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CONTROLS}
+
+    @property
+    def needs_driver(self) -> bool:
+        """Unless an angle or a control is given, even at its default."""
+        is_turned = set(self.angles.values()) != {None}
+        is_edited = not self.model_fields_set.isdisjoint({"relative", *CONTROLS})
+        return bool(self.driver_face) or not (is_turned or is_edited)
 
 
 class ReenactOptions(StillOptions, TargetOptions):

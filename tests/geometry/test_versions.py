@@ -14,8 +14,9 @@ from PIL import Image
 from faceturn import geometry
 from faceturn.geometry.conditioning import landmark_drawing, pose_code, sketch
 from faceturn.geometry.crop import head_crop
+from faceturn.geometry.head.expression import lips_parted
 from faceturn.geometry.head.fit import fit_head
-from faceturn.geometry.head.retarget import lips_parted, retarget
+from faceturn.geometry.head.retarget import retarget
 from faceturn.geometry.paint.features import MOUTH, feature_tile
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.tile import NOISE

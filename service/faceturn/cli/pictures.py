@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     from faceturn.pipeline.engine import Engine
 
 Source = Annotated[Path, typer.Argument(help="A photo of the person.")]
-Driver = Annotated[Path | None, typer.Argument(help="A photo of the pose; optional with an angle.")]
+Driver = Annotated[
+    Path | None, typer.Argument(help="A photo of the pose; optional with an angle or a control.")
+]
 Out = Annotated[Path, typer.Option("--out", "-o", help="The result; its suffix sets the format.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the result's file if it exists.")]
 

@@ -15,6 +15,7 @@ from faceturn.models import System, load_system
 from faceturn.models.guided import Warp
 from faceturn.models.paper import PaperDgpr
 from faceturn.options import (
+    CONTROLS,
     FrontalizeOptions,
     InterpolateOptions,
     Options,
@@ -32,6 +33,8 @@ _OPTIONS: dict[str, list[type[Options]]] = {
     "dgpr": [FrontalizeOptions],
 }
 _OWN_CROP: dict[str, Sequence[Any]] = {"output": ["crop"], "frame": ["face"]}
+# A paper's model sees only the 68 landmarks, which leave out the irises.
+_NO_GAZE: dict[str, Sequence[Any]] = {"gaze": ["head"], "gaze_x": [0], "gaze_y": [0]}
 _log = logging.getLogger(__name__)
 
 Asked = TypeVar("Asked", bound=PictureOptions)
@@ -39,7 +42,10 @@ Asked = TypeVar("Asked", bound=PictureOptions)
 
 @dataclass(frozen=True)
 class ModelInfo:
-    """`options` lists the values that the model takes for each field that has a list of them."""
+    """`options` lists the values that the model takes for each field that has a list of them.
+
+    `controls` are the fields that edit an expression by hand, if the model follows them.
+    """
 
     name: str
     system: str
@@ -48,6 +54,7 @@ class ModelInfo:
     pose_range: PoseRange
     options: Mapping[str, Sequence[Any]]
     trained_on: str
+    controls: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,7 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
     if bundle.name in _OPTIONS and bundle.name != manifest.system:
         raise BundleError(f"{path} is a {manifest.system} model. Give its folder another name.")
     _check_versions(bundle)
+    lacking = {"pfa": () if manifest.guided else _NO_GAZE, "dgpr": CONTROLS}[manifest.system]
     info = ModelInfo(
         name=bundle.name,
         system=manifest.system,
@@ -174,6 +182,7 @@ def _load(path: Path, runtime: Runtime, finder: FaceFinder) -> Model:
         pose_range=manifest.pose_range,
         options=_choices(bundle),
         trained_on=manifest.trained_on,
+        controls=[name for name in CONTROLS if name not in lacking],
     )
     if manifest.landmarker != finder.landmarker:
         _log.warning(
@@ -206,7 +215,9 @@ def _choices(bundle: Bundle) -> dict[str, Sequence[Any]]:
         for name, field in operations[0].model_fields.items()
         if isinstance(field.default, str)
     }
-    return choices | ({} if manifest.guided else _OWN_CROP) | dict(manifest.options)
+    if not manifest.guided:
+        choices |= {name: only for name, only in (_OWN_CROP | _NO_GAZE).items() if name in known}
+    return choices | dict(manifest.options)
 
 
 def _check_versions(bundle: Bundle) -> None:

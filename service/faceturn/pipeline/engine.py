@@ -175,8 +175,10 @@ class Engine:
         source: PhotoLike,
         driver: PhotoLike | None,
     ) -> tuple[Source, Head | None]:
-        if driver is None and (options.driver_face or set(options.angles.values()) == {None}):
-            raise InvalidParameter("Send a driver photo, or only yaw, pitch or roll.", "driver")
+        if driver is None and options.needs_driver:
+            raise InvalidParameter(
+                "Send a driver photo, or only angles and controls, such as yaw or smile.", "driver"
+            )
         photos = [read(source, "source", self.settings)]
         if driver is not None:
             photos.append(read(driver, "driver", self.settings))

@@ -8,9 +8,10 @@ import numpy as np
 from numba import njit
 
 from faceturn.arrays import Floats, Indices
+from faceturn.geometry.head.expression import lips_parted
 from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import EYES, INNER_LIPS, IRIS_RADIUS_CM, MESH_POINTS, OPENINGS
-from faceturn.geometry.head.retarget import Target, lips_parted
+from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.outline import sample
 from faceturn.geometry.warp.proxy import GRID, Proxy
