@@ -16,6 +16,7 @@ from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
 from faceturn.http.metrics import Metrics
 from faceturn.http.openapi import describe_form, describe_problems
+from faceturn.http.preview import PreviewOptions, preview
 from faceturn.imaging.animation import FrameSequence, morph_formats
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
@@ -95,6 +96,11 @@ async def analyze(request: Request) -> Response:
     return await _answer(request, AnalyzeOptions, _ONE)
 
 
+@router.post("/preview", include_in_schema=False)
+async def playground_preview(request: Request) -> Response:
+    return await _answer(request, PreviewOptions, _ONE)
+
+
 @router.get("/models", responses=describe_problems(401))
 async def models(request: Request) -> Models:
     """The models that are loaded, and this server's limits."""
@@ -146,6 +152,8 @@ async def _answer(
         options = kind.parse(form.fields)
 
         def work() -> Response:
+            if isinstance(options, PreviewOptions):
+                return preview(form.files["source"], service.settings)
             if isinstance(options, AnalyzeOptions):
                 return _encode(service.engine.analyze(**form.files))
             return _encode(service.engine.draw(options, **form.files))

@@ -53,7 +53,7 @@ class DetectedFace:
         if size:
             return self.patch(x, y, side, max(SPARE_DETAIL * size, CANVAS) * _CROP_MARGIN)
         with stage("decode"):
-            return self.photo.patch(_square(x, y, side), _reduction(crop.side, LARGEST_CROP))
+            return self.photo.patch(_square(x, y, side), reduction_to(crop.side, LARGEST_CROP))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ def _obvious(finder: FaceFinder, photo: Photo) -> list[DetectedFace]:
 
 def _detect(finder: FaceFinder, photo: Photo, side: int, limit: int) -> list[DetectedFace]:
     with stage("decode"):
-        overview = photo.overview(_reduction(photo.longest_side, side))
+        overview = photo.overview(reduction_to(photo.longest_side, side))
     with stage("detect"):
         detections = finder.detect(overview.pixels, limit)
     return [DetectedFace(photo, overview, _moved(each, overview.to_photo)) for each in detections]
@@ -166,7 +166,8 @@ def _square(x: float, y: float, side: float) -> Box:
     return x0, y0, x0 + math.ceil(side), y0 + math.ceil(side)
 
 
-def _reduction(length: float, most: int) -> int:
+def reduction_to(length: float, most: int) -> int:
+    """The least power of two that brings a length down to `most`."""
     return int(2 ** math.ceil(math.log2(max(length / most, 1))))
 
 
