@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from faceturn.geometry.crop import Crop
+from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.warp.blend import BLEND_WEIGHTS, FIELD_CHANNELS, Repair, blend
 from faceturn.geometry.warp.guide import CANVAS, Rig
@@ -112,3 +113,12 @@ def test_a_large_picture_is_the_small_one_with_the_sources_own_detail(views):
     assert cv2.PSNR(reduced, blend(rig.source, view.pixels, turned)) > 30
     face = np.s_[450:650, 450:600]
     assert np.diff(drawn[face].astype(int), axis=0).std() > 0.7 * np.diff(grain, axis=0).std()
+
+
+def test_a_shift_moves_the_head_and_not_the_shoulders(views):
+    view = views[0]
+    proxy = Rig.fit(view.head, view.pixels, view.matte).proxy
+    still = Target.of(view.head)
+    moved = proxy.posed(replace(still, shift=np.array([1.0, -0.5]))) - proxy.posed(still)
+    assert np.median(moved[:468, :2], 0) / proxy.head.scale == pytest.approx([1, -0.5])
+    assert np.abs(moved[head_model().rigidity == 0]).max() == 0

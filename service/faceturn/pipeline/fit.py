@@ -46,7 +46,7 @@ class Source:
     """From the photo that the patch is of, in which the face is upright, to the one given."""
 
     def turned(self, target: Target) -> Head:
-        return replace(self.head, pose=target.pose, face=target.face)
+        return target.applied(self.head)
 
     def crop(self, target: Target) -> Crop | None:
         """What a result shows, in the given photo's pixels; None where that is all of it."""

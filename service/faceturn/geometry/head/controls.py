@@ -1,5 +1,6 @@
 """Edits a target's expression and gaze by hand. Each control runs from -1 to 1."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Literal
 
@@ -75,7 +76,7 @@ def adjust(
     following = 1 - LID_FOLLOWS * (looking - target.gaze)[1]
     for side, winking in enumerate((max(-wink, 0), max(wink, 0))):
         _eye(face, side, max(eyes, 0), following * (1 + min(eyes, 0)) * (1 - winking))
-    return Target(target.pose, uncrossed(face, target.face), looking)
+    return replace(target, face=uncrossed(face, target.face), gaze=looking)
 
 
 def _smile(face: Floats, now: float, amount: float) -> None:

@@ -1,6 +1,6 @@
 """Chooses the pose and expression that a source's head is to take."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -38,6 +38,7 @@ class Target:
     pose: Pose
     face: Floats  # 468 x 3 in the head frame: the source's shape, with the wanted expression
     gaze: Floats  # as Head.gaze
+    shift: Floats = field(default_factory=lambda: np.zeros(2))  # cm along the picture's x and y
 
     @classmethod
     def of(cls, head: Head) -> "Target":
@@ -48,7 +49,13 @@ class Target:
             _between(self.pose, other.pose, share),
             self.face * (1 - share) + other.face * share,
             self.gaze * (1 - share) + other.gaze * share,
+            self.shift * (1 - share) + other.shift * share,
         )
+
+    def applied(self, head: Head) -> Head:
+        """A head as this target shows it."""
+        origin = head.origin + self.shift * head.scale
+        return replace(head, pose=self.pose, face=self.face, origin=origin)
 
 
 def retarget(

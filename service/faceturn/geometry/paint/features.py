@@ -63,9 +63,9 @@ def feature_tile(
     if not (opacities.any() or relit):
         return None
     middle = target.face[feature.openings[:, 0][:, [0, -1]]].mean((0, 1)) - (0, feature.above, 0)
-    centre = (target.pose.matrix() @ (middle - JOINT))[:2]
+    centre = (target.pose.matrix() @ (middle - JOINT))[:2] + target.shift
     placement = Placement(centre, target.pose.roll, DENSITY, SHAPE)
-    vertices = placement.points(head.project(target.face, target.pose), head)
+    vertices = placement.points(target.applied(head).project(target.face), head)
     values = np.column_stack([(target.face - middle) / FEATURE_CM + 0.5, 0.5 - moved[:, 1] / 2])
     drawn, depth = rasterise(vertices, _face_triangles(), values, max(SHAPE))
     x, y, z, lift = drawn[:, : SHAPE[0]]

@@ -56,6 +56,7 @@ class Proxy:
         outer = shell[MESH_POINTS:, 0]
         outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
         posed = _pose_shell(self.head, shell, target.pose)
+        posed[:, :2] += np.outer(head_model().rigidity, target.shift * self.head.scale)
         # A neck that is wider than the person's would end in the air above their shoulders.
         pull = sample(self.inward, posed)[:, 0]
         posed[:, 0] += neck() * (1 - self.slight(target)) * (pull - np.clip(pull, -MARGIN, MARGIN))
