@@ -98,7 +98,12 @@ class ServerSettings(EngineSettings):
         int, Field(description="Requests that a process works on at once; more get 503.", ge=1)
     ] = 64
     upload_memory_mb: Annotated[
-        int, Field(description="Memory that a process may fill with uploads; more get 503.", ge=1)
+        int,
+        Field(
+            description="Memory that a process may fill with uploads and unread answers; more get "
+            "503.",
+            ge=1,
+        ),
     ] = 160
     work_memory_mb: Annotated[
         int,
@@ -109,7 +114,8 @@ class ServerSettings(EngineSettings):
         ),
     ] = 560
     upload_timeout: Annotated[
-        float, Field(description="Seconds that an upload may stall before it gets 408.", ge=0.01)
+        float,
+        Field(description="Seconds that each 128 KiB of an upload or an answer may take.", ge=0.01),
     ] = 15.0
     request_timeout: Annotated[
         float, Field(description="Seconds from the end of an upload until it gets 504.", ge=0.001)

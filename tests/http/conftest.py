@@ -1,10 +1,12 @@
 import http.client
 import io
-from contextlib import ExitStack, closing
+import threading
+from contextlib import ExitStack, closing, contextmanager
 
 import httpx
 import numpy as np
 import pytest
+import uvicorn
 from PIL import Image
 
 
@@ -13,6 +15,25 @@ def guarded(start_server):
     """Two workers, keys and CORS."""
     options = ("--workers", 2, "--cors-origins", "https://app.example")
     return start_server(*options, FACETURN_API_KEYS="first, second")
+
+
+@pytest.fixture(scope="session")
+def serving(wait_until):
+    """A client of an app that a real uvicorn serves in a thread."""
+
+    @contextmanager
+    def serve(app, **options):
+        server = uvicorn.Server(uvicorn.Config(app, port=0, ws="none", log_config=None, **options))
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        wait_until(lambda: server.started)
+        url = f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
+        with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+            yield client
+        server.should_exit = True
+        thread.join()
+
+    return serve
 
 
 @pytest.fixture

@@ -1,14 +1,17 @@
 """Back-pressure, with a real uvicorn in a thread so that a network can be held on a signal."""
 
+import gc
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import httpx
 import pytest
-import uvicorn
 
+from faceturn.geometry.warp.guide import Rig
+from faceturn.http import middleware
 from faceturn.http.app import create_app
+from faceturn.imaging.stored import StoredPicture
 from faceturn.models.guided import WarpRenderer
 from faceturn.settings import ServerSettings
 
@@ -24,23 +27,14 @@ class Hold:
 @pytest.fixture(scope="module")
 def app():
     return create_app(
-        ServerSettings(
-            device="cpu", threads=1, max_batch=PLACES, max_requests=PLACES, upload_memory_mb=1
-        )
+        ServerSettings(device="cpu", threads=1, max_batch=PLACES, max_requests=PLACES)
     )
 
 
 @pytest.fixture(scope="module")
-def client(app, wait_until):
-    server = uvicorn.Server(uvicorn.Config(app, port=0, ws="none", log_config=None))
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    wait_until(lambda: server.started)
-    port = server.servers[0].sockets[0].getsockname()[1]
-    with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
+def client(app, serving):
+    with serving(app) as client:
         yield client
-    server.should_exit = True
-    thread.join()
 
 
 @pytest.fixture
@@ -132,27 +126,35 @@ def test_a_request_that_timed_out_is_dropped(app, post, refusal, hold, working, 
     assert len(hold.runs) <= 1
 
 
-def test_stalled_uploads_take_no_places_and_end_in_408(
-    app, client, post, refusal, begin_upload, monkeypatch
+@pytest.mark.parametrize("ending", ["refusal", "failure", "time-out", "hang-up"])
+def test_a_photo_is_freed_however_its_request_ends(
+    app, client, hold, working, begin_upload, wait_until, monkeypatch, request, ending
 ):
-    for _ in range(2 * PLACES):
-        begin_upload(client, "/analyze").send(100)
-    assert post("/analyze").status_code == 200
-    monkeypatch.setitem(vars(app.state.service.settings), "upload_timeout", 0.05)
-    assert refusal(begin_upload(client, "/analyze").send(100).answer())[:2] == (
-        408,
-        "upload_timeout",
+    photos, decode = weakref.WeakSet(), StoredPicture.decode
+    monkeypatch.setattr(
+        StoredPicture, "decode", lambda self, *rest: photos.add(self) or decode(self, *rest)
     )
-
-
-def test_uploads_share_their_memory(client, post, refusal, begin_upload, metric, wait_until):
-    wait_until(lambda: metric(client, "upload_bytes") == 0)
-    large = begin_upload(client, "/analyze", bytes(3 * 2**20)).send(2 * 2**20)
-    wait_until(lambda: metric(client, "upload_bytes") == 2 * 2**20)
-    assert refusal(post("/analyze"))[:2] == (503, "overloaded")
-    large.close()
-    wait_until(lambda: metric(client, "upload_bytes") == 0)
-    assert post("/analyze").status_code == 200
+    monkeypatch.setattr(middleware.log, "disabled", True)  # pytest would keep the traceback
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    if ending == "failure":
+        monkeypatch.setattr(Rig, "fit", lambda *arguments: 1 / 0)
+    upload = begin_upload(client, "/reenact", yaw="10", face=str(int(ending == "refusal")))
+    if ending == "time-out":
+        monkeypatch.setitem(vars(app.state.service.settings), "request_timeout", 1)
+    upload.send()
+    if ending == "time-out":
+        assert upload.answer().status_code == 504
+    else:
+        wait_until(lambda: hold.runs)
+        assert len(photos) == 1
+    if ending == "hang-up":
+        upload.close()
+    hold.release.set()
+    if ending in ("refusal", "failure"):
+        assert upload.answer().status_code == (422 if ending == "refusal" else 500)
+    working(0)
+    wait_until(lambda: not photos)
 
 
 def test_a_refusal_reaches_a_client_that_is_still_sending(client, refusal, begin_upload):

@@ -1,7 +1,11 @@
 """Running the service: what it reports, whom it lets in, and how it starts and stops."""
 
+import errno
+import os
 import re
 import shutil
+import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -108,6 +112,28 @@ def test_sigterm_fails_readiness_and_finishes_what_was_accepted(
     wait_until(lambda: "Waiting for connections" in server.log_file.read_text())
     assert picture(upload.send().answer()).shape == (256, 256, 3)
     assert server.process.wait() == 0
+
+
+@on_linux
+def test_killed_workers_leave_the_gauges_and_a_killed_parent_frees_the_port(
+    start_server, begin_upload, metric, wait_until
+):
+    server = start_server("--workers", 2)
+    address = server.client.base_url.host, server.client.base_url.port
+    wait_until(lambda: server.log_file.read_text().count("startup complete") == 2)
+    begin_upload(server.client, "/analyze").send(1000)
+    wait_until(lambda: metric(server.client, "upload_bytes") == 1000)
+    for pid in re.findall(r"Started server process \[(\d+)", server.log_file.read_text()):
+        os.kill(int(pid), signal.SIGKILL)
+    wait_until(lambda: server.log_file.read_text().count("startup complete") == 4)
+    assert metric(server.client, "upload_bytes") == 0
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(address) == errno.ECONNREFUSED
+
+    server.process.kill()
+    wait_until(is_closed)
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -50,6 +50,36 @@ def test_short_work_passes_all_that_waits_for_long_work(wait_until):
         assert second.result(60) is large.result(60) is None
 
 
+def test_a_job_grows_at_once_if_it_can_and_else_waits_with_nothing_in_hand(wait_until):
+    budgets, freed = Budgets(FairSemaphore(10 * SMALL), FairSemaphore(2)), threading.Event()
+    second = Job(budgets)
+    with ThreadPoolExecutor() as pool:
+        with working_for(Job(budgets)) as first:
+            first.begin(2 * SMALL)
+            first.grow(6 * SMALL, pytest.fail)
+            grown = pool.submit(work, second, 4 * SMALL, lambda: second.grow(9 * SMALL, freed.set))
+            wait_until(lambda: budgets.memory.waiting == 1)
+            assert freed.is_set() and budgets.memory.used == 6 * SMALL
+        grown.result(60)
+    assert budgets.memory.used == 0
+    with working_for(Job(budgets)) as third, pytest.raises(TooLarge):
+        third.grow(11 * SMALL, freed.set)
+
+
+def test_a_result_keeps_its_memory_and_short_work_passes_what_waits_for_that(wait_until):
+    budgets = Budgets(FairSemaphore(10 * SMALL), FairSemaphore(2))
+    unread = Job(budgets)
+    unread.result_bytes = 3 * SMALL
+    work(unread, 9 * SMALL)
+    with ThreadPoolExecutor() as pool:
+        large = pool.submit(work, Job(budgets), 8 * SMALL)
+        wait_until(lambda: budgets.memory.waiting == 1)
+        work(Job(budgets), 7 * SMALL)
+        assert not large.done()
+        unread.keep(0)
+        large.result(60)
+
+
 def test_long_work_hands_its_turn_to_those_who_wait_in_their_order(wait_until, monkeypatch):
     monkeypatch.setattr(jobs, "_TURN_SECONDS", -1)
     budgets, ran = Budgets(FairSemaphore(SMALL), FairSemaphore(1)), []

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -13,7 +12,7 @@ from faceturn.augment.journal import JournalEntry
 from faceturn.augment.plan import AugmentPlan
 from faceturn.errors import SetupError
 from faceturn.scheduling.bounded import bounded_map
-from faceturn.scheduling.process import tune_process
+from faceturn.scheduling.process import tune_process, when_parent_ends
 
 if TYPE_CHECKING:
     from faceturn.augment.worker import Worker
@@ -49,15 +48,8 @@ def in_processes(
 def _start(plan: AugmentPlan) -> None:
     global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    when_parent_ends(lambda: os._exit(1))
     _worker = start_worker(plan)
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise outlive a parent that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _work(index: int) -> JournalEntry:

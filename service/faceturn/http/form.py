@@ -15,14 +15,13 @@ from python_multipart.multipart import parse_options_header
 from starlette.requests import Request
 
 from faceturn.errors import InvalidParameter, MalformedRequest, TooLarge, UploadTimeout
+from faceturn.http.transfers import Pace
 from faceturn.imaging.decode import too_many_bytes
 from faceturn.settings import ServerSettings
 
 _MAX_FIELD_BYTES = 256
 _MAX_PARTS = 32
 _FRAMING_BYTES = 64 * 1024
-# A trickle that never quite stalls must end too.
-_STALLS_IN_AN_UPLOAD = 20
 
 
 @dataclass
@@ -47,19 +46,19 @@ async def read_form(
     if int(request.headers.get("content-length", 0)) > room:
         raise too_large
     parts = _Parts(files, settings.max_bytes)
-    pieces = request.stream()
+    pieces, pace = request.stream(), Pace(settings.upload_timeout)
     try:
         parser = parts.parser(_boundary(request))
-        async with asyncio.timeout(settings.upload_timeout * _STALLS_IN_AN_UPLOAD):
-            while True:
-                async with asyncio.timeout(settings.upload_timeout):
-                    piece = await anext(pieces)
-                if not piece:
-                    break
-                if (room := room - len(piece)) < 0:
-                    raise too_large
-                charge(len(piece))
-                parser.write(piece)
+        while True:
+            async with asyncio.timeout(pace.seconds_left):
+                piece = await anext(pieces)
+            if not piece:
+                break
+            if (room := room - len(piece)) < 0:
+                raise too_large
+            charge(len(piece))
+            pace.moved(len(piece))
+            parser.write(piece)
     except TimeoutError:
         raise UploadTimeout("The upload stalled or was too slow. Send it again.") from None
     except FormParserError:

@@ -25,6 +25,7 @@ class Metrics:
         self.queue_depth = self._gauge("queue_depth", "Calls waiting for a network.", "network")
         self.working = self._gauge("requests_in_progress", "Requests admitted and not finished.")
         self.upload_bytes = self._gauge("upload_bytes", "Uploads held in memory.")
+        self.answer_bytes = self._gauge("answer_bytes", "Answers held until they are read.")
 
     def watch(self, network: str) -> Watcher:
         return _NetworkWatcher(self.queue_depth.labels(network), self.batch_size.labels(network))

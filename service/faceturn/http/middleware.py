@@ -17,7 +17,7 @@ from faceturn.errors import RequestError, Unauthorized
 from faceturn.http.metrics import Metrics
 from faceturn.http.problems import problem_response
 from faceturn.scheduling.budget import Budgets
-from faceturn.scheduling.job import Job
+from faceturn.scheduling.job import Job, drop_tracebacks
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +101,7 @@ class Guard:
             error = raised if isinstance(raised, RequestError) else _internal(state["request_id"])
             state["code"] = error.code
             response = problem_response(error, state["request_id"])
-            del error  # Its traceback holds the uploads.
+            drop_tracebacks(raised)
         await response(scope, receive, send)
 
     def _check_key(self, scope: Scope) -> None:

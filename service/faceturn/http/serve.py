@@ -11,13 +11,15 @@ from types import FrameType
 from typing import TYPE_CHECKING
 
 import uvicorn
+from prometheus_client.multiprocess import mark_process_dead
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from faceturn.errors import SetupError
 from faceturn.http.logs import log_config
+from faceturn.http.transfers import PacedProtocol
 from faceturn.scheduling.cores import usable_cores
-from faceturn.scheduling.process import return_free_memory, tune_process
+from faceturn.scheduling.process import return_free_memory, tune_process, when_parent_ends
 from faceturn.settings import ServerSettings, split_list
 
 if TYPE_CHECKING:
@@ -42,6 +44,7 @@ def serve(settings: ServerSettings) -> None:
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
+        http=partial(PacedProtocol, settings.upload_timeout),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
         log_config=log_config(settings.log_level),
@@ -62,18 +65,36 @@ def serve(settings: ServerSettings) -> None:
     uvicorn.Server(config).run()
 
 
+class _Supervisor(Multiprocess):
+    """Takes the gauges of a worker that has gone out of the sums."""
+
+    _known: frozenset[int | None] = frozenset()
+
+    def keep_subprocess_alive(self) -> None:
+        known = self._known | self._pids()
+        super().keep_subprocess_alive()
+        self._known = self._pids()
+        for pid in known - self._known:
+            mark_process_dead(pid)
+
+    def _pids(self) -> frozenset[int | None]:
+        return frozenset(worker.pid for worker in self.processes)
+
+
 def _supervise(config: uvicorn.Config) -> None:
     from faceturn.http.metrics import SHARED_FOLDER
 
     with TemporaryDirectory(prefix="faceturn-metrics-") as folder:
         os.environ[SHARED_FOLDER] = folder
-        supervisor = Multiprocess(config, [config.bind_socket()])
+        supervisor = _Supervisor(config, [config.bind_socket()])
         supervisor.run()
     if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
         sys.exit(STARTUP_FAILURE)
 
 
 def _start_worker(settings: ServerSettings) -> "FastAPI":
+    if settings.workers > 1:
+        when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     tune_process(settings)
     logging.captureWarnings(True)
     from faceturn.http.app import create_app

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from faceturn.runtime.network import Network, Runtime
 
 SPARE_DETAIL = 1.5  # a turn magnifies the side that it brings forward
+_PIXELS_AT_ONCE = 2 * 1280**2  # in the frames that one call draws together
 
 Frames = Callable[[range, list[Guide]], list[Pixels]]
 """From the numbers of some targets, and their guides, to their pictures."""
@@ -35,6 +36,11 @@ class Warp:
         self.finder = finder
         self.each: Each = runtime.side_by_side if runtime else map
         self.batch = max(runtime.max_batch // runtime.lanes, 1) if runtime else 1
+        self._width = runtime.side_by_side.width if runtime else 1
+
+    def frames_at_once(self, size: int) -> int:
+        """Few large ones, or a call's memory would grow with the cores and the batch."""
+        return min(self.batch * self._width, max(_PIXELS_AT_ONCE // size**2, 1))
 
     def crop(self, head: Head) -> Crop:
         return head_crop(head)
@@ -63,13 +69,16 @@ class WarpRenderer(Renderer):
         self._source = self._rig.source if source is picture else self._rig.matting.separate(source)
 
     def render(self, targets: Sequence[Target]) -> Iterator[Pixels]:
-        draw, each, batch = self._frames(targets), self._warp.each, self._warp.batch
+        draw, most = self._frames(targets), self._warp.frames_at_once(self._size)
+        batch = min(self._warp.batch, most)
 
         def frames(start: int) -> list[Pixels]:
             numbers = range(len(targets))[start : start + batch]
             return draw(numbers, [self._rig.guide(targets[number]) for number in numbers])
 
-        yield from chain.from_iterable(each(frames, range(0, len(targets), batch)))
+        starts, together = range(0, len(targets), batch), most // batch
+        for at in range(0, len(starts), together):
+            yield from chain.from_iterable(self._warp.each(frames, starts[at : at + together]))
 
     def warper(self, square: Pixels) -> Callable[[Target], Pixels]:
         source = self._source.alike(square)

@@ -13,8 +13,11 @@ from faceturn.pipeline.render import Frame, render_morph
 from faceturn.scheduling.job import current_job, stage
 
 
-def compose(frame: Frame) -> Pixels:
-    """The crop, or a copy of the whole photo in which only the head has changed."""
+def compose(frame: Frame, *, in_place: bool = False) -> Pixels:
+    """The crop, or a copy of the whole photo in which only the head has changed.
+
+    `in_place` saves that copy, for a source that is not drawn again.
+    """
     source = frame.source
     if source.whole is None:
         if source.view is None:
@@ -26,7 +29,8 @@ def compose(frame: Frame) -> Pixels:
     if source.whole.alpha:
         drawn = np.dstack([drawn, source.whole.alpha(frame.target)])
     before, after = map(source.to_own.patch, (source.patch, replace(source.patch, pixels=drawn)))
-    return paste(source.whole.pixels.copy(), before, after.pixels)
+    whole = source.whole.pixels
+    return paste(whole if in_place else whole.copy(), before, after.pixels)
 
 
 class MorphFrames:

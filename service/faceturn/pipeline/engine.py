@@ -162,7 +162,7 @@ class Engine:
         model, options = self.catalog.choose_for("dgpr", options)
         opened = read(photo, "source", self.settings)
         self._begin([opened], model, options)
-        source = fit(locate(self.finder, opened, options.face), model, options.side, options.frame)
+        source = _fit(self._locate(opened, options), model, options)
         target = retarget_frontal(source, options)
         with stage("draw"):
             frame = (render_sketch if options.stage == "sketch" else render)(source, target)
@@ -184,7 +184,7 @@ class Engine:
             photos.append(read(driver, "driver", self.settings))
         self._begin(photos, model, options)
         searches: list[Callable[[], Any]] = [
-            lambda: locate(self.finder, photos[0], options.face),
+            lambda: self._locate(photos[0], options),
             lambda: fit_driver(locate(self.finder, photos[1], options.driver_face, "driver_face")),
         ]
         if driver is None:
@@ -193,7 +193,12 @@ class Engine:
             face, driving = self.runtime.side_by_side(call, searches)
         else:
             driving, face = map(call, searches[::-1])
-        return fit(face, model, options.side, options.frame), driving
+        return _fit(face, model, options), driving
+
+    def _locate(self, photo: Photo, options: DrawOptions) -> LocatedFace:
+        face = locate(self.finder, photo, options.face)
+        # A whole photo is read anew, and may first wait for its memory with none held.
+        return face if options.side else replace(face, seen_in=None)
 
     def _begin(self, photos: Sequence[Photo], model: Model, options: DrawOptions) -> None:
         """Refuse what cannot be written, and wait for the memory that the work will take."""
@@ -207,11 +212,17 @@ class Engine:
                     f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
                     "k",
                 )
-        current_job().begin(memory.most_bytes(photos, side, options), is_long=is_morph)
+        current_job().begin(memory.first_bytes(photos, model, options), is_long=is_morph)
+
+
+def _fit(face: LocatedFace, model: Model, options: DrawOptions) -> Source:
+    if not options.side:
+        current_job().grow(memory.whole_bytes(face, model, options), face.photo.release)
+    return fit(face, model, options.side, options.frame)
 
 
 def _picture(frame: Frame, options: StillOptions) -> Picture:
-    pixels, source = compose(frame), frame.source
+    pixels, source = compose(frame, in_place=True), frame.source
     return Picture(
         pixels,
         source.model.info.name,

@@ -1,16 +1,21 @@
-"""The memory that a request will take, from its photos' headers and its options."""
+"""The memory that a request will take, from its photos' headers, its options and its head."""
 
 from collections.abc import Sequence
 
+from faceturn.geometry.crop import head_crop
+from faceturn.geometry.warp.blend import FINEST_SURFACE
 from faceturn.imaging.photo import Photo
+from faceturn.models.catalog import Model
+from faceturn.models.guided import Warp
 from faceturn.options import DrawOptions, InterpolateOptions
-from faceturn.pipeline.fit import Source
+from faceturn.pipeline.fit import Source, head_of
 from faceturn.pipeline.frame import MOST_ZOOM
-from faceturn.pipeline.locate import LARGEST_CROP
+from faceturn.pipeline.locate import LARGEST_CROP, LocatedFace, reduction_to
 from faceturn.settings import MB
 
-# Bytes for each pixel of the square that a head is drawn on.
-_SQUARE = 18
+# Bytes for each pixel of the square that a head is drawn on: to keep it fitted, to draw a frame and
+# compose it, and for that frame's surface.
+_FITTED, _FRAME, _SURFACE = 5, 7, 76
 # Bytes for each pixel of a result: in its encoder at once, and in the file.
 _ENCODING = {
     "jpeg": (4, 1.0),
@@ -21,6 +26,7 @@ _ENCODING = {
     "zip": (7, 2.0),
     "strip": (4, 4 + 2.0),  # a strip is one picture until it is written
 }
+_PATCH_SIDES = 6  # of a crop's side: the most of a photo that is read for it
 _READ_TOGETHER = 250 * MB
 _KEPT_PIXELS = 4_000_000
 
@@ -34,21 +40,30 @@ def keeps_frames(source: Source, options: InterpolateOptions) -> bool:
     return options.k * _result(source)[0] <= _KEPT_PIXELS
 
 
-def most_bytes(photos: Sequence[Photo], side: int | None, options: DrawOptions) -> int:
-    """The peak, for crops of `side` or with None for the whole photo, wherever the head is."""
+def first_bytes(photos: Sequence[Photo], model: Model, options: DrawOptions) -> int:
+    """A crop's peak, wherever the head is. For a whole photo, what it takes with no head at all."""
     photo = photos[0]
     reading = (sum if reads_together(photos) else max)(each.reading_bytes for each in photos)
-    if side:
-        return max(reading, _drawing(side**2, 3, round(MOST_ZOOM * side) ** 2, options))
-    count, bands = photo.pixel_count, photo.most_bands
-    # The square can exceed the photo.
-    square = min(4 * count, LARGEST_CROP**2)
-    return max(reading, photo.whole_bytes, _drawing(count, bands, square, options))
+    if not options.side:
+        return max(reading, _whole(photo, model, 1, options))
+    side = model.size_for(options.side)
+    patch = 3 * min(photo.pixel_count, (_PATCH_SIDES * side) ** 2)
+    squares = range(round(MOST_ZOOM * side), side, -side // 16)
+    drawing = max(_drawing(side**2, 3, model, square, options) for square in squares)
+    return max(reading, patch + max(4 * photo.pixel_count, drawing))
+
+
+def whole_bytes(face: LocatedFace, model: Model, options: DrawOptions) -> int:
+    """A whole photo's peak, once its head's size is known."""
+    side = head_crop(head_of(face)).side
+    return _whole(face.photo, model, side // reduction_to(side, LARGEST_CROP), options)
 
 
 def fitted_bytes(source: Source, options: InterpolateOptions) -> int:
-    """What a morph still needs once its photos are freed and its head's size is known."""
-    return source.patch.pixels.nbytes + _drawing(*_result(source), source.size**2, options)
+    """What a morph still needs once its photos are freed."""
+    pixels, bands = _result(source)
+    held = source.patch.pixels.nbytes + (bands * pixels if source.whole else 0)
+    return held + _drawing(pixels, bands, source.model, source.size, options)
 
 
 def _result(source: Source) -> tuple[int, int]:
@@ -59,11 +74,21 @@ def _result(source: Source) -> tuple[int, int]:
     return (source.view.size if source.view else source.size) ** 2, 3
 
 
-def _drawing(pixels: int, bands: int, square: int, options: DrawOptions) -> int:
-    drawing = _SQUARE * square + 2 * bands * pixels
+def _whole(photo: Photo, model: Model, square: int, options: DrawOptions) -> int:
+    pixels, bands = photo.pixel_count, photo.most_bands
+    # Transparency is fitted and drawn as a second picture.
+    drawing = _drawing(pixels, bands, model, square, options) + (bands - 3) * _FITTED * square**2
+    return max(photo.whole_bytes, 3 * min(square**2, pixels) + bands * pixels + drawing)
+
+
+def _drawing(pixels: int, bands: int, model: Model, square: int, options: DrawOptions) -> int:
+    """Beyond the photo and its patch, for results of `pixels` drawn on a `square` of that side."""
+    fitted = _FITTED * square**2
+    frame = _FRAME * square**2 + _SURFACE * min(square, FINEST_SURFACE) ** 2
     if not isinstance(options, InterpolateOptions):
-        return round(max(drawing, (bands + sum(_ENCODING[options.format_for(bands)])) * pixels))
+        return round(max(fitted + frame, sum(_ENCODING[options.format_for(bands)]) * pixels))
+    at_once = model.system.frames_at_once(square) if isinstance(model.system, Warp) else 1
     encoder, file = _ENCODING[options.format]
-    frames = options.k * (1 + options.loop)
+    written = options.k * (1 + options.loop) * file * pixels
     kept = bands * min(options.k * pixels, _KEPT_PIXELS)
-    return round(drawing + kept + (encoder + frames * file) * pixels)
+    return round(fitted + at_once * frame + kept + (bands + encoder) * pixels + written)

@@ -28,6 +28,10 @@ class FairSemaphore:
         self._changed = threading.Condition()
 
     @property
+    def used(self) -> int:
+        return self._used
+
+    @property
     def waiting(self) -> int:
         return len(self._line)
 
@@ -40,17 +44,36 @@ class FairSemaphore:
                 while not self._is_served(claim):
                     check()
                     self._changed.wait(_CHECK_SECONDS)
-                self._used += amount
-                self._long += amount * is_long
+                self._take(claim)
             finally:
                 self._line.remove(claim)
                 self._changed.notify_all()
+
+    def try_claim(self, amount: int, *, is_long: bool = False) -> bool:
+        """As `claim`, if that needs no waiting."""
+        claim = _Claim(amount, is_long)
+        with self._changed:
+            self._line.append(claim)
+            if is_served := self._is_served(claim):
+                self._take(claim)
+            self._line.pop()
+            return is_served
 
     def release(self, amount: int, *, is_long: bool = False) -> None:
         with self._changed:
             self._used -= amount
             self._long -= amount * is_long
             self._changed.notify_all()
+
+    def prolong(self, amount: int) -> None:
+        """Count an amount that was claimed as short as long, from now on."""
+        with self._changed:
+            self._long += amount
+            self._changed.notify_all()
+
+    def _take(self, claim: _Claim) -> None:
+        self._used += claim.amount
+        self._long += claim.amount * claim.is_long
 
     def _is_served(self, claim: _Claim) -> bool:
         able = (each for each in self._line if not self._waits_for_long(each))

@@ -1,7 +1,7 @@
 """The request that the current thread works for: is it still wanted, and what does it use."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -10,7 +10,7 @@ from faceturn.scheduling.budget import Budgets
 from faceturn.scheduling.process import return_free_memory
 from faceturn.settings import MB
 
-SMALL = 24 * MB
+SMALL = 48 * MB
 """Work below this is bounded by the turns, and must not wait for a long morph's memory."""
 
 _WORTH_RETURNING = 100 * MB
@@ -21,10 +21,16 @@ class Job:
     def __init__(self, budgets: Budgets | None = None) -> None:
         self.abandoned = False
         self.seconds: dict[str, float] = {}
+        self.result_bytes = 0
+        """So much of its memory outlasts `end`, until `keep(0)`."""
         self._budgets = budgets
         self._bytes = 0
         self._is_long = False
         self._turn_began: float | None = None
+
+    @property
+    def bytes(self) -> int:
+        return self._bytes
 
     def check(self) -> None:
         if self.abandoned:
@@ -32,20 +38,24 @@ class Job:
 
     def begin(self, size: int, *, is_long: bool = False) -> None:
         """Wait for `size` bytes and then for a turn. Call once, before decoding."""
-        if not self._budgets:
+        self._is_long = is_long
+        if self._budgets:
+            self._wait(self._budgets, size)
+
+    def grow(self, size: int, let_go: Callable[[], None]) -> None:
+        """Have `size` bytes in all. If that means waiting, `let_go` must free what the job holds.
+
+        Jobs that waited with memory in hand could wait for each other for ever.
+        """
+        if not self._budgets or size <= max(self._bytes, SMALL):
             return
-        memory = self._budgets.memory
-        if size > max(memory.total, SMALL):
-            raise TooLarge(
-                f"That would take {size // MB:,} MB of memory, and this server's work_memory_mb "
-                f"is {memory.total // MB:,}. Send a smaller photo, or ask for a smaller result.",
-                "source",
-            )
-        with stage("wait"):
-            if size > SMALL:
-                memory.claim(size, self.check, is_long=is_long)
-                self._bytes, self._is_long = size, is_long
-            self._take_turn(self._budgets)
+        if self._budgets.memory.try_claim(size - self._bytes, is_long=self._is_long):
+            self._bytes = size
+            return
+        let_go()
+        self._end_turn(self._budgets)
+        self.keep(0)
+        self._wait(self._budgets, size)
 
     def keep(self, size: int) -> None:
         """Give back all but `size` of the bytes that `begin` waited for."""
@@ -70,7 +80,25 @@ class Job:
         if not self._budgets:
             return
         self._end_turn(self._budgets)
-        self.keep(0)
+        self.keep(self.result_bytes)
+        if not self._is_long:
+            # A result waits for its reader, who may be slow.
+            self._budgets.memory.prolong(self._bytes)
+            self._is_long = True
+
+    def _wait(self, budgets: Budgets, size: int) -> None:
+        memory = budgets.memory
+        if size > max(memory.total, SMALL):
+            raise TooLarge(
+                f"That would take {size // MB:,} MB of memory, and this server's work_memory_mb "
+                f"is {memory.total // MB:,}. Send a smaller photo, or ask for a smaller result.",
+                "source",
+            )
+        with stage("wait"):
+            if size > SMALL:
+                memory.claim(size, self.check, is_long=self._is_long)
+                self._bytes = size
+            self._take_turn(budgets)
 
     def _take_turn(self, budgets: Budgets) -> None:
         budgets.turns.claim(1, self.check)
@@ -98,6 +126,16 @@ def working_for(job: Job) -> Iterator[Job]:
     finally:
         job.end()
         _current.reset(token)
+
+
+def drop_tracebacks(error: BaseException | None) -> None:
+    """Free the photos that an error's frames hold.
+
+    A future holds its error, and a frame of that error the future, until a full collection.
+    """
+    while error:
+        error.__traceback__ = None
+        error = error.__cause__ or error.__context__
 
 
 @contextmanager

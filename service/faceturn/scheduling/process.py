@@ -1,9 +1,12 @@
 """Process-wide settings of other libraries. For Faceturn's own processes, never for a host's."""
 
 import ctypes
+import multiprocessing
 import os
 import platform
+import threading
 import warnings
+from collections.abc import Callable
 
 from faceturn.settings import MB, EngineSettings
 
@@ -14,6 +17,17 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 def return_free_memory() -> None:
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+def when_parent_ends(stop: Callable[[], None]) -> None:
+    """For a `multiprocessing` child, whose parent cannot tell it of being killed."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            stop()
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def tune_process(settings: EngineSettings) -> None:

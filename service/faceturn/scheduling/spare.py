@@ -18,6 +18,7 @@ class SideBySide:
     """Like `map`, with the next few items in other threads whenever one of those is free."""
 
     def __init__(self, helpers: int) -> None:
+        self.width = 1 + min(helpers, _MOST_HELPERS_A_CALL)
         self._free = threading.Semaphore(helpers)
         self._threads = ThreadPoolExecutor(max(helpers, 1), "helper")
 
