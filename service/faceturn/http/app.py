@@ -35,7 +35,6 @@ _ROUTING_ERRORS = {
     404: NotFound("There is nothing at this path. /docs lists the routes."),
     405: MethodNotAllowed("This path takes another method. The Allow header names it."),
 }
-_SWAGGER_UI = {"validatorUrl": None, "tryItOutEnabled": True, "displayRequestDuration": True}
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
 
 
@@ -57,11 +56,10 @@ def create_app(settings: ServerSettings) -> FastAPI:
         summary=faceturn.__doc__,
         description=INTRODUCTION,
         version=version("faceturn"),
+        docs_url=None,
         redoc_url=None,
         static_url=f"{STATIC}/swagger",
-        favicon_url=f".{STATIC}/icon.svg",
         redirect_slashes=False,
-        swagger_ui_parameters=_SWAGGER_UI,
         telemetry=_NO_TELEMETRY,
         lifespan=lifespan,
         exception_handlers={HTTPException: _routing_problem},

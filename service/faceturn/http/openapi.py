@@ -18,10 +18,17 @@ default. Every error is an RFC 9457 problem document with a stable `code`, the `
 and a `detail` that says what to do.
 """
 
-_FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
+# Without an example, Swagger UI's Reset puts the word "string" in a file's place.
+_FILE = {
+    "type": "string",
+    "format": "binary",
+    "contentMediaType": "application/octet-stream",
+    "example": "",
+}
 _FILES = {
     "source": f"A photo of the person: {FORMATS}.",
-    "driver": "A photo of the pose and expression to take. Optional if an angle is given.",
+    "driver": "A photo of the pose and expression to take. Without one, set an angle such as "
+    "`yaw`, or a control such as `smile`.",
 }
 _HEADERS = {
     "X-Request-ID": "Names the request in the log. A plain one that the client sends is kept.",
@@ -52,7 +59,7 @@ def describe_form(
     body = {"required": True, "content": {"multipart/form-data": {"schema": schema}}}
     success: dict[int | str, dict[str, Any]] = {
         200: {
-            "description": "The result.",
+            "description": "The result, in the `format` asked for." if answers else "The result.",
             "content": {kind: {} for kind in answers},
             "headers": {
                 name: {"description": meaning, "schema": {"type": "string"}}

@@ -1,4 +1,4 @@
-"""The page at `/`, and the files that it loads."""
+"""The pages at `/` and `/docs`, and the files that they load."""
 
 import mimetypes
 from pathlib import Path
@@ -21,3 +21,7 @@ def add_playground(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def playground() -> FileResponse:
         return FileResponse(FILES / "index.html", headers={"Content-Security-Policy": _POLICY})
+
+    @app.get("/docs", include_in_schema=False)
+    async def reference() -> FileResponse:
+        return FileResponse(FILES / "docs" / "index.html")

@@ -8,28 +8,36 @@ from faceturn.errors import SERVICE_ERRORS, MethodNotAllowed, NotFound
 
 @pytest.fixture
 def execute(page, astronaut_jpeg):
-    def run(route, **fields):
+    def run(route, *, after_reset=False, **fields):
         page.goto("/docs")
         page.click(f'[data-path="{route}"]')
         photo = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": astronaut_jpeg}
-        page.set_input_files('[data-property-name="source"] [type="file"]', photo)
+        source = page.locator('[data-property-name="source"] [type="file"]')
+        if after_reset:
+            source.set_input_files(photo)
+            page.get_by_role("button", name="Reset").click()
+            expect(source).to_have_value("")
+        source.set_input_files(photo)
         for name, value in fields.items():
             control = page.locator(f'[data-property-name="{name}"] :is([type="text"], select)')
             (control.select_option if name == "format" else control.fill)(value)
-        # Swagger UI takes typing in after a pause, and then offers to send an empty value no more.
-        for name in fields.keys() & {"yaw"}:
-            expect(
-                page.locator(f'[data-property-name="{name}"] [type="checkbox"]')
-            ).to_be_disabled()
         page.click("button.execute")
         return page.locator(".live-responses-table")
 
     return run
 
 
-@pytest.mark.parametrize(("route", "fields"), [("/reenact", {"yaw": "20"}), ("/frontalize", {})])
-def test_a_photo_and_execute_show_a_picture(execute, route, fields):
-    expect(execute(route, **fields).locator("img")).to_have_js_property("naturalWidth", 256)
+@pytest.mark.parametrize("route", ["/reenact", "/frontalize"])
+def test_the_starred_field_alone_gives_a_picture(page, execute, route):
+    expect(execute(route).locator("img")).to_have_js_property("naturalWidth", 256)
+    # It would set Accept, which no route reads.
+    expect(page.get_by_label("Media Type").filter(visible=True)).to_have_count(0)
+
+
+def test_a_yaw_after_reset_turns_the_head(execute):
+    answer = execute("/reenact", after_reset=True, yaw="20")
+    expect(answer.locator("img")).to_have_js_property("naturalWidth", 256)
+    expect(answer).to_contain_text("x-faceturn-pose: 20,")
 
 
 def test_an_mp4_is_offered_as_a_download_and_plays(page, execute):

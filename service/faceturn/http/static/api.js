@@ -1,71 +1,51 @@
-// Calls to the service. A request is a route and its fields, of which some are files.
+// Calls to the service.
 
-let key = sessionStorage.getItem("key") ?? "";
+import { state } from "./state.js";
 
+const GET_TIMEOUT_MS = 20_000;
+const CODES_OF_A_PROXY = { 413: "proxy_limit", 429: "overloaded", 502: "unreachable", 503: "unreachable", 504: "unreachable" };
+
+/** `code` is the service's, or one of the page's own in messages.js. */
 export class Problem extends Error {
-  constructor({ detail, code, field }) {
+  constructor({ code, detail = "", field }) {
     super(detail);
     Object.assign(this, { code, field });
+    /** The same request may yet succeed. */
+    this.isTransient = ["unreachable", "overloaded", "unauthorized"].includes(code);
   }
 }
 
-export function setKey(value) {
-  key = value.trim();
-  sessionStorage.setItem("key", key);
-}
-
-/** A GET without fields, else a POST. Throws a Problem, or the signal's reason. */
-export async function call(route, fields, signal) {
-  const options = { signal, headers: key ? { Authorization: `Bearer ${key}` } : {} };
+/**
+ * A GET without fields, else a POST, in which a photo stands for its `file`.
+ * Gives the whole answer as `{ blob, headers }`, or throws a Problem.
+ */
+export async function call(path, fields, signal) {
+  const options = { signal, headers: authorization() };
   if (fields) {
     Object.assign(options, { method: "POST", body: new FormData() });
-    for (const [name, value] of Object.entries(fields)) options.body.append(name, value);
+    for (const [name, value] of Object.entries(fields)) options.body.append(name, value.file ?? value);
+  } else {
+    options.signal = AbortSignal.any([signal, AbortSignal.timeout(GET_TIMEOUT_MS)]);
   }
-  let response;
+  let response, blob;
   try {
-    response = await fetch(route, options);
+    response = await fetch(path, options);
+    blob = await response.blob();
   } catch {
-    signal?.throwIfAborted();
-    throw new Problem({ detail: "The service cannot be reached. Check that it is running." });
+    throw new Problem({ code: "unreachable" });
   }
-  if (response.ok) return response;
-  // A proxy's error is not a problem document.
-  const detail = `The service answered ${response.status}. Try again.`;
-  throw new Problem(await response.json().catch(() => ({ detail })));
+  if (response.ok) return { blob, headers: response.headers };
+  if (blob.type.startsWith("application/problem+json")) throw new Problem(await json({ blob }));
+  const detail = `The service answered with status ${response.status}.`;
+  throw new Problem({ code: CODES_OF_A_PROXY[response.status] ?? "internal", detail });
 }
 
-export function fileName(route, { format }, type) {
-  const suffix = format || type.split("/")[1];
-  return `${route}.${{ jpeg: "jpg", strip: "png" }[suffix] ?? suffix}`;
+export async function json({ blob }) {
+  return JSON.parse(await blob.text());
 }
 
-/** The key stays out of it, since such lines get pasted into chats and tickets. */
-export function curlWords(route, fields, out) {
-  const words = ["curl --fail", quoted(new URL(route, location.href).href)];
-  if (key) words.push('-H "Authorization: Bearer $FACETURN_API_KEY"');
-  for (const [name, value] of Object.entries(fields)) {
-    const text = value instanceof File ? `@${curlName(value.name)}` : value;
-    words.push(`-F ${quoted(`${name}=${text}`)}`);
-  }
-  return [...words, `-o ${out}`];
-}
-
-function curlName(name) {
-  return /[;,"\\]|^\s|\s$/.test(name) ? `"${name.replace(/["\\]/g, "\\$&")}"` : name;
-}
-
-function quoted(word) {
-  return /^[\w@=:./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-/** The service's zips are not compressed. */
-export async function unzip(blob) {
-  const bytes = new DataView(await blob.arrayBuffer());
-  const files = [];
-  for (let at = 0; bytes.getUint32(at) === 0x504b0304; ) {
-    const start = at + 30 + bytes.getUint16(at + 26, true) + bytes.getUint16(at + 28, true);
-    at = start + bytes.getUint32(at + 18, true);
-    files.push(blob.slice(start, at));
-  }
-  return files;
+/** A header holds bytes, and the service reads a key's as UTF-8. */
+function authorization() {
+  const bytes = String.fromCharCode(...new TextEncoder().encode(state.apiKey));
+  return bytes ? { Authorization: `Bearer ${bytes}` } : {};
 }
