@@ -21,6 +21,7 @@ def test_bad_files_and_odd_names_never_stop_a_run(
     folder = lay_out(dict.fromkeys([*good, ".hidden/a.jpg"], hopper_jpeg) | bad)
     (folder / "bad/link.jpg").symlink_to("nowhere")
     (folder / "bad/loop").symlink_to(folder)
+    (folder / "bad/self").symlink_to("self")
     os.mkfifo(folder / "bad/pipe.jpg")
     before = contents(folder)
 
@@ -32,6 +33,7 @@ def test_bad_files_and_odd_names_never_stop_a_run(
         "bad/cut.jpg": "corrupt_image",
         "bad/notes.txt": "unsupported_image",
         "bad/link.jpg": "unreadable",
+        "bad/self": "unreadable",
         "bad/pipe.jpg": "unreadable",
         long: "name_too_long",
     }
@@ -70,6 +72,8 @@ def test_a_folder_of_other_files_or_of_another_run_is_refused(run, photos, conte
     run(photos, tmp_path / "out", size=64)
     with pytest.raises(InvalidParameter, match="seed = 0"):
         run(photos, tmp_path / "out", size=64, seed=1)
+    with pytest.raises(InvalidParameter, match="max_turn = 45"):
+        run(photos, tmp_path / "out", size=64, max_turn=30)
     with pytest.raises(InvalidParameter, match="the input"):
         run(photos / "hopper", tmp_path / "out", size=64)
 

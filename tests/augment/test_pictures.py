@@ -1,8 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
+from faceturn.augment.options import AugmentOptions
 from faceturn.errors import InvalidParameter
+from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.encode import SOURCE_TYPE
 
 
@@ -61,6 +64,43 @@ def test_arcface_puts_the_eyes_in_their_places(run, engine, photos, tmp_path):
         _, marks = face_in(engine, tmp_path / row["path"])
         eyes = np.array([marks[36:42].mean(0), marks[42:48].mean(0)])
         assert eyes == pytest.approx(np.array([[38.3, 51.7], [73.5, 51.5]]), abs=5)
+
+
+def test_no_head_turns_further_than_max_turn(run, photos, tmp_path):
+    def turns(**options):
+        rows = run(photos, tmp_path / str(options), size=64, copies=2, **options)
+        poses = {row["source"]: Pose(*pose(row)) for row in of_kind(rows, "original")}
+        made = [row for row in of_kind(rows, "new") if not row["skipped"]]
+        return [poses[row["source"]].turn_to(Pose(*pose(row))) for row in made]
+
+    assert max(turns(yaw=(-30, 30), max_turn=180)) > 45
+    limited = turns(yaw=(-30, 30))
+    assert len(limited) == 12 and max(limited) <= 45.01
+    assert max(turns(max_turn=20)) <= 20.01
+
+
+def test_the_default_max_turn_allows_what_is_asked_for():
+    asked = [{}, {"yaw": (-70, -60)}, {"strategy": "frontal"}]
+    assert [AugmentOptions(**options).widest_turn for options in asked] == [45, 85, 180]
+
+
+@pytest.mark.parametrize("align", ["arcface", "head"])
+def test_new_pictures_of_a_tight_crop_have_no_smeared_band(
+    run, engine, lay_out, saved, astronaut_jpeg, tmp_path, align
+):
+    """The crop is given a fine grain, which any blurred or stretched fill would lack."""
+    face = engine.reenact(astronaut_jpeg, relative=True, yaw=0, frame="arcface", size=112).pixels
+    grain = np.random.default_rng(0).normal(0, 8, (112, 112, 1))
+    crop = saved(Image.fromarray((face * 0.8 + 25 + grain).clip(0, 255).astype(np.uint8)))
+    folder = lay_out({"a.png": crop, "b.png": crop})
+
+    def smoothest_edge(row):
+        detail = abs(cv2.Laplacian(cv2.imread(str(tmp_path / row["path"]), 0), cv2.CV_32F))
+        return min(np.median(np.rot90(detail, turns)[:6]) for turns in range(4))
+
+    rows = run(folder, tmp_path, align=align, size=112, format="png", yaw=(-30, 30), copies=3)
+    original = smoothest_edge(rows[0])
+    assert min(map(smoothest_edge, of_kind(rows, "new"))) > 0.3 * original
 
 
 def test_frontal_needs_no_driver(run, engine, photos, tmp_path):

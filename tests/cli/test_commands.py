@@ -47,11 +47,12 @@ def test_analyze_prints_json(faceturn_command, source):
 def test_a_file_is_replaced_only_by_force(faceturn_command, source):
     out = source.with_name("out.jpg")
     out.write_bytes(b"earlier")
+    out.chmod(0o600)
     result = faceturn_command("frontalize", source, "-o", out)
     assert result.returncode == 1 and "--force" in result.stderr
     assert out.read_bytes() == b"earlier"
     assert faceturn_command("frontalize", source, "-o", out, "--force").returncode == 0
-    assert Image.open(out).size == (256, 256)
+    assert Image.open(out).size == (256, 256) and out.stat().st_mode & 0o777 == 0o600
 
 
 def test_not_even_force_replaces_an_input(faceturn_command, source, astronaut_jpeg):

@@ -1,10 +1,11 @@
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
 from faceturn import Engine, EngineSettings
 from faceturn.errors import DeviceError
-from faceturn.runtime import parity
+from faceturn.runtime import device, parity
 from faceturn.runtime.device import choose_device, cuda_problem
 from faceturn.runtime.session import PaddedSessions, open_session
 
@@ -39,6 +40,32 @@ def test_without_a_gpu_cuda_is_refused_and_auto_says_why(caplog):
 def test_a_cuda_session_never_falls_back_to_the_cpu(networks):
     with pytest.raises(DeviceError):
         open_session(networks[0].path.read_bytes(), "cuda", 1)
+
+
+@pytest.mark.parametrize(("has_cudnn", "chosen"), [(True, "cuda"), (False, "cpu")])
+def test_auto_takes_cuda_only_if_a_network_runs_there(monkeypatch, has_cudnn, chosen):
+    """A driver that finds a GPU, and the CPU provider in the place of CUDA's."""
+
+    def opened(model, name, threads):
+        session = open_session(model, "cpu", threads)
+        if not has_cudnn:
+            session.run = Mock(side_effect=RuntimeError("libcudnn.so.9 cannot be opened"))
+        return session
+
+    monkeypatch.setattr(device, "ctypes", Mock(**{"CDLL.return_value.cuInit.return_value": 0}))
+    monkeypatch.setattr(device.ort, "preload_dlls", lambda: None)
+    monkeypatch.setattr(device, "open_session", opened)
+    assert choose_device("auto") == chosen
+
+
+def test_a_network_has_one_session_and_a_second_once_it_is_batched(networks):
+    network = networks[0]
+    open = Mock(wraps=partial(open_session, network.path.read_bytes(), "cpu", 1))
+    session, opened = PaddedSessions(open, network.graph.inputs, "cpu", 16), []
+    for rows in (1, 2, 5, 16):
+        assert len(session(network.blank(rows))[0]) == rows
+        opened.append(open.call_count)
+    assert opened == [1, 2, 2, 2]
 
 
 def test_padded_and_bound_sessions_match_plain_ones(engine, samples, networks):

@@ -58,6 +58,7 @@ def test_an_old_folder_resumes_and_says_who_drew_what(out, resume):
     assert (after[NEW[1]]["model"], after[NEW[1]]["model_sha256"]) == ("pfa", shipped)
     assert summary.models == {"unrecorded": 1, shipped: 1}
     assert execute(out, "PRAGMA user_version") == [(VERSION,)]
+    assert execute(out, "SELECT value FROM recipe WHERE name = 'max_turn'") == [("180.0",)]
 
 
 def test_two_models_of_one_name_are_told_apart(stored, out, resume, tmp_path):

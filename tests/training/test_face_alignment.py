@@ -10,6 +10,7 @@ from PIL import Image
 
 from faceturn import Engine, EngineSettings
 from faceturn.errors import NoFace, SetupError
+from faceturn.faces.fan import Fan
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.lifting import lift
 from faceturn.geometry.head.fit import fit_head
@@ -58,6 +59,15 @@ def blank_weights(library, tmp_path):
 def test_a_network_that_sees_nothing_fits_nothing(blank_weights, astronaut_jpeg):
     with pytest.raises(NoFace, match="cannot be fitted"):
         Engine(SETTINGS).reenact(astronaut_jpeg, yaw=10)
+
+
+def test_a_torch_without_cuda_is_not_asked_for_it(library, monkeypatch):
+    devices = []
+    monkeypatch.setattr(library, "FaceAlignment", lambda *_, device, **__: devices.append(device))
+    for has_cuda in (False, True):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda has_cuda=has_cuda: has_cuda)
+        Fan("cuda")
+    assert devices == ["cpu", "cuda"]
 
 
 def test_the_librarys_points_become_prepared_faces(

@@ -3,8 +3,10 @@
 import logging
 import math
 import os
+import sys
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 from unittest.mock import patch
 
@@ -18,9 +20,36 @@ try:
 except ModuleNotFoundError as error:
     raise SetupError("Ray is an extra. In the checkout, run: pip install '.[ray]'") from error
 
+log = logging.getLogger(__name__)
+
 LOCAL = "local"
 # A block is reported whole, so this is also the most that a kill costs each worker.
 _PHOTOS_A_BLOCK = 16
+
+
+@dataclass(frozen=True)
+class ActorPool:
+    """Unless `device` is cpu, each actor reserves a GPU, and sees no other."""
+
+    device: str
+    least: int
+    most: int
+
+    @classmethod
+    def of(
+        cls, resources: Mapping[str, float], device: str, workers: int | None, *, can_grow: bool
+    ) -> "ActorPool":
+        """A cluster may grow for actors that do not fit yet, even from no worker nodes at all."""
+        if device == "auto" and not resources.get("GPU"):
+            device = "cpu"
+        resource = "CPU" if device == "cpu" else "GPU"
+        if not (available := int(resources.get(resource, 0))):
+            if not can_grow:
+                raise SetupError(f"Ray finds no {resource} here. Try `--device cpu`.")
+            log.warning("The Ray cluster has no %s yet. Waiting for a node with one.", resource)
+            return cls(device, 1, workers or sys.maxsize)
+        least = min(workers or available, available)
+        return cls(device, least, (workers or least) if can_grow else least)
 
 
 class _Actor:
@@ -38,18 +67,19 @@ def on_ray(
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
-        resource = "GPU" if plan.settings.device == "cuda" else "CPU"
-        if not (available := int(ray.cluster_resources().get(resource, 0))):
-            raise SetupError(f"The Ray cluster has no {resource}. Add a node that has one.")
-        actors = min(workers or available, available, len(indices))
-        blocks = max(actors, math.ceil(len(indices) / _PHOTOS_A_BLOCK))
+        pool = ActorPool.of(
+            ray.cluster_resources(), plan.settings.device, workers, can_grow=address != LOCAL
+        )
+        plan = replace(plan, settings=plan.settings.model_copy(update={"device": pool.device}))
+        least, most = min(pool.least, len(indices)), min(pool.most, len(indices))
+        blocks = max(least, math.ceil(len(indices) / _PHOTOS_A_BLOCK))
         entries = ray.data.from_items(list(indices), override_num_blocks=blocks).map_batches(
             _Actor,
             fn_constructor_args=(plan,),
-            compute=ray.data.ActorPoolStrategy(size=actors),
+            compute=ray.data.ActorPoolStrategy(min_size=least, max_size=most),
             batch_size=1,
             num_cpus=1,
-            num_gpus=int(resource == "GPU"),
+            num_gpus=int(pool.device != "cpu"),
         )
         for batch in entries.iter_batches(batch_size=None):
             yield from map(JournalEntry.load, batch["entry"])

@@ -27,7 +27,8 @@ def _walk(folder: Path, prefix: str, out: Path, ancestors: tuple[Path, ...]) -> 
         for entry in entries:
             if entry.name.startswith("."):
                 continue
-            if entry.is_dir():
+            # A link that leads to itself is no folder, and is reported with the unreadable files.
+            if Path(entry).is_dir():
                 yield from _walk(Path(entry), f"{prefix}{entry.name}/", out, (*ancestors, real))
             else:
                 yield prefix + entry.name

@@ -14,8 +14,8 @@ from faceturn.augment.rows import INTERNAL, UNREADABLE, ManifestRow
 from faceturn.errors import InvalidParameter, SetupError
 
 JOURNAL = ".faceturn.sqlite"
-VERSION = 1
-"""SQLite's `user_version`. The rows of version 0 do not say which model drew them."""
+VERSION = 2
+"""SQLite's `user_version`. Rows name their model from 1, and the recipe has `max_turn` from 2."""
 UNRECORDED = "unrecorded"
 
 
@@ -57,6 +57,20 @@ def stamp(path: Path) -> str:
 class Journal:
     def __init__(self, database: sqlite3.Connection, folder: Path, out: Path) -> None:
         self._database, self._folder, self._out = database, folder, out
+
+    def settle(self, name: str, given: Any, default: Any, unrecorded: Any) -> Any:
+        """An option that earlier versions lacked: as given, or else as this folder was made with.
+
+        `unrecorded` is the value that describes what those versions did.
+        """
+        query = "SELECT value FROM recipe WHERE name = ?"
+        if found := self._database.execute(query, [name]).fetchone():
+            default = json.loads(found[0])
+        elif self._database.execute("SELECT 1 FROM photos").fetchone():
+            default = unrecorded
+        value = default if given is None else given
+        _agree(self._database, self._out, {name: value})
+        return value
 
     def is_done(self, name: str) -> bool:
         query = "SELECT entry FROM photos WHERE name = ?"
@@ -121,7 +135,7 @@ def _agree(database: sqlite3.Connection, out: Path, recipe: Mapping[str, Any]) -
     values = {name: json.dumps(value, ensure_ascii=False) for name, value in recipe.items()}
     database.executemany("INSERT OR IGNORE INTO recipe VALUES (?, ?)", values.items())
     for name, value in database.execute("SELECT name, value FROM recipe").fetchall():
-        if values.get(name) != value:
+        if values.get(name, value) != value:
             raise InvalidParameter(
                 f"{out} was made with {name} = {value}. Resume with that, or name a new folder.",
                 "out",

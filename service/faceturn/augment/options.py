@@ -8,6 +8,9 @@ from faceturn.choices import ARCFACE_SIZE
 from faceturn.errors import InvalidParameter
 from faceturn.options import DEFAULT_SIZE, MAX_ANGLES, ModelName, Options, Size
 
+DEFAULT_MAX_TURN, ANY_TURN = 45, 180
+_PAST_A_RANGE = 15  # degrees: photos are seldom quite frontal
+
 
 def _range(axis: str) -> Any:
     text = f"Give each new picture a random {axis} between two angles, not its driver's."
@@ -25,6 +28,15 @@ class AugmentOptions(Options):
     seed: Annotated[int, Field(description="Chooses the drivers and the angles.", ge=0)] = 0
     yaw: Annotated[tuple[float, float] | None, _range("yaw")] = None
     pitch: Annotated[tuple[float, float] | None, _range("pitch")] = None
+    max_turn: Annotated[
+        float | None,
+        Field(
+            description=f"The most degrees that a head turns; by default {DEFAULT_MAX_TURN}, or "
+            "enough for the ranges given, and for frontal all that the model draws.",
+            ge=1,
+            le=ANY_TURN,
+        ),
+    ] = None
     align: Annotated[
         Literal["head", "arcface"],
         Field(description="A square around the head, or the face on ArcFace's five points."),
@@ -44,6 +56,13 @@ class AugmentOptions(Options):
     @property
     def side(self) -> int:
         return self.size or (ARCFACE_SIZE if self.align == "arcface" else DEFAULT_SIZE)
+
+    @property
+    def widest_turn(self) -> float:
+        if self.strategy == "frontal":
+            return float(self.max_turn or ANY_TURN)
+        asked = max(map(abs, (0, *(self.yaw or ()), *(self.pitch or ()))))
+        return float(self.max_turn or max(DEFAULT_MAX_TURN, asked + _PAST_A_RANGE))
 
     @property
     def system(self) -> str:

@@ -12,10 +12,15 @@ from faceturn.augment.journal import JournalEntry
 from faceturn.augment.plan import AugmentPlan
 from faceturn.errors import SetupError
 from faceturn.scheduling.bounded import bounded_map
+from faceturn.scheduling.cores import usable_cores
 from faceturn.scheduling.process import tune_process, when_parent_ends
+from faceturn.settings import EngineSettings
 
 if TYPE_CHECKING:
     from faceturn.augment.worker import Worker
+
+WORKERS_A_GPU = 4
+"""Each has its own CUDA context and copy of the models there."""
 
 _AHEAD = 4
 _worker: "Worker"
@@ -27,6 +32,17 @@ def start_worker(plan: AugmentPlan) -> "Worker":
     from faceturn.augment.worker import Worker
 
     return Worker(plan)
+
+
+def on_chosen_device(settings: EngineSettings) -> EngineSettings:
+    """Chosen once for all the workers, so that their pictures are alike."""
+    from faceturn.runtime.device import choose_device
+
+    return settings.model_copy(update={"device": choose_device(settings.device)})
+
+
+def default_workers(device: str) -> int:
+    return min(usable_cores(), WORKERS_A_GPU) if device == "cuda" else usable_cores()
 
 
 def in_processes(

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 
 from faceturn.augment.files import list_files
 from faceturn.augment.journal import JournalEntry, open_journal
-from faceturn.augment.options import AugmentOptions
+from faceturn.augment.options import ANY_TURN, AugmentOptions
 from faceturn.augment.plan import AugmentPlan
-from faceturn.augment.processes import in_processes
+from faceturn.augment.processes import in_processes, on_chosen_device
 from faceturn.augment.rows import Summary, write_manifest
 from faceturn.errors import InvalidParameter
 from faceturn.keywords import Fields, unchanged
@@ -71,33 +71,41 @@ def augment_folder(
     progress: Progress,
 ) -> Summary:
     """As `augment`, for options that are parsed."""
+    from faceturn.augment.pictures import AugmentPipeline
     from faceturn.augment.worker import Worker
+    from faceturn.pipeline.engine import Engine
 
     folder, out = folder.resolve(), out.resolve()
+    if not ray:
+        settings = on_chosen_device(settings)
     models = settings.models and settings.models.resolve()
     settings = settings.model_copy(update={"models": models, "threads": settings.threads or 1})
     plan = AugmentPlan(folder, out, list_files(folder, out), options, settings)
     # Made even where others do the work, so that a wrong model is refused before `out` is claimed.
     is_here = not ray and (workers or 1) == 1
     on_cpu = settings.model_copy(update={"device": "cpu"})
-    worker = Worker(plan if is_here else replace(plan, settings=on_cpu))
+    pipeline = AugmentPipeline(Engine(settings if is_here else on_cpu), options)
 
-    def work(indices: Sequence[int]) -> Generator[JournalEntry, None, None]:
+    def work(plan: AugmentPlan, indices: Sequence[int]) -> Generator[JournalEntry, None, None]:
         if ray and indices:
             from faceturn.augment.cluster import on_ray
 
             return on_ray(plan, indices, workers, ray)
         if is_here:
+            worker = Worker(plan, pipeline)
             return (worker(index) for index in indices)
         return in_processes(plan, indices, workers or 1)
 
     recipe = options.model_dump() | {"size": options.side, "landmarker": settings.landmarker}
+    del recipe["max_turn"]
     with open_journal(folder, out, recipe) as journal:
+        turn = journal.settle("max_turn", options.max_turn, options.widest_turn, float(ANY_TURN))
+        plan = replace(plan, options=options.model_copy(update={"max_turn": turn}))
         missing = [index for index, name in enumerate(plan.names) if not journal.is_done(name)]
         done = len(plan.names) - len(missing)
         progress(done, len(plan.names))
         try:
-            with closing(work(missing)) as entries:
+            with closing(work(plan, missing)) as entries:
                 for count, entry in enumerate(entries, done + 1):
                     journal.add(entry)
                     progress(count, len(plan.names))

@@ -43,9 +43,9 @@ class _NoDriver(RequestError):
 class Worker:
     """What it makes of a photo depends only on the plan, never on what it made before."""
 
-    def __init__(self, plan: AugmentPlan) -> None:
+    def __init__(self, plan: AugmentPlan, pipeline: AugmentPipeline | None = None) -> None:
         self._plan = plan
-        self._pipeline = AugmentPipeline(Engine(plan.settings), plan.options)
+        self._pipeline = pipeline or AugmentPipeline(Engine(plan.settings), plan.options)
 
     def __call__(self, index: int) -> JournalEntry:
         name = self._plan.names[index]
@@ -85,7 +85,7 @@ class Worker:
     def _aim(self, source: Source, index: int, number: int) -> tuple[str, Target]:
         names, options = self._plan.names, self._plan.options
         if options.strategy == "frontal":
-            return "", retarget_frontal(source, FrontalizeOptions())
+            return "", self._checked(source, retarget_frontal(source, FrontalizeOptions()))
         chance = random.Random(os.fsencode(f"{options.seed} {number} {names[index]}"))
         problem: RequestError = _NoDriver("None of the other files tried has a face to drive it.")
         for _ in range(_TRIES if len(names) > 1 else 0):
@@ -95,7 +95,7 @@ class Worker:
             try:
                 driver = self._fit(self._pipeline.driver, name)
                 aim = TargetOptions(strength=_STRENGTHS[options.strategy], yaw=yaw, pitch=pitch)
-                target = retarget(source, driver, aim)
+                target = self._checked(source, retarget(source, driver, aim))
             except PoseOutOfRange as error:
                 problem = error
             except RequestError:
@@ -103,6 +103,14 @@ class Worker:
             else:
                 return name, target
         raise problem
+
+    def _checked(self, source: Source, target: Target) -> Target:
+        turn, most = source.head.pose.turn_to(target.pose), self._plan.options.widest_turn
+        if turn > most:
+            raise PoseOutOfRange(
+                f"That turns the head by {turn:.0f} degrees, and max_turn is {most:g}.", "max_turn"
+            )
+        return target
 
     def _fit(self, fit: Callable[[Path], Fitted], name: str) -> Fitted:
         path = self._plan.folder / name

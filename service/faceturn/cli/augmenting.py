@@ -10,9 +10,9 @@ import typer
 from typer.core import TyperCommand
 
 from faceturn.augment.options import AugmentOptions
+from faceturn.augment.processes import WORKERS_A_GPU, default_workers, on_chosen_device
 from faceturn.augment.run import augment_folder
 from faceturn.cli.parameters import takes
-from faceturn.scheduling.cores import usable_cores
 from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
 
@@ -36,7 +36,10 @@ def augment(
     *,
     out: Annotated[Path, typer.Option("--out", "-o", help="A new folder, or a run to resume.")],
     workers: Annotated[
-        int | None, typer.Option(min=1, help="Processes; by default one a core.")
+        int | None,
+        typer.Option(
+            min=1, help=f"Processes; by default one a core, and on a GPU up to {WORKERS_A_GPU}."
+        ),
     ] = None,
     ray: Annotated[
         str | None,
@@ -47,7 +50,9 @@ def augment(
 ) -> None:
     """Add new poses of each photo to a data set, for training a recogniser."""
     tune_process(settings)
-    workers = workers or (None if ray else usable_cores())
+    if not ray:
+        settings = on_chosen_device(settings)
+        workers = workers or default_workers(settings.device)
     try:
         with _progress() as show:
             summary = augment_folder(folder, out, options, settings, workers, ray, show)

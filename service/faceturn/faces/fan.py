@@ -18,12 +18,14 @@ _BOX = np.array([-0.45, -0.7, 0.45, 0.5])
 class Fan:
     def __init__(self, device: str) -> None:
         try:
-            from face_alignment import FaceAlignment, LandmarksType
+            from face_alignment import FaceAlignment, LandmarksType, api
         except ImportError as error:
             raise SetupError(
                 f"The landmarker face-alignment cannot be imported ({error}). "
                 "In the checkout, run: pip install '.[face-alignment]'"
             ) from error
+        # ONNX Runtime may have a GPU that the library's build of PyTorch cannot use.
+        device = device if api.torch.cuda.is_available() else "cpu"
         try:
             # The `folder` detector loads no network. Boxes come from our own detector.
             self._library = FaceAlignment(

@@ -37,12 +37,17 @@ def closed_in(crop: Crop, photo: Floats, landmarks: Floats) -> Crop:
     corner = np.array([crop.x0, crop.y0])
     low, high = np.clip(photo, corner, corner + crop.side)
     short, long = np.sort(np.maximum(high - low, 1))
-    face_low, face_high = landmarks.min(0), landmarks.max(0)
-    face = float((face_high - face_low).max())
+    face = float(np.ptp(landmarks, axis=0).max())
     widest = min(short / (1 - MOST_FILL), math.sqrt(short * long / (1 - MOST_FILL)), crop.side)
     side = int(np.clip(face, short, widest))
-    margin = np.clip((side - (face_high - face_low)) / 2, None, _FACE_MARGIN * face)
-    wanted = np.clip(corner + (crop.side - side) / 2, face_high + margin - side, face_low - margin)
+    wanted = over_face(corner + (crop.side - side) / 2, side, landmarks)
     start = np.clip(wanted, np.minimum(low, high - side), np.maximum(low, high - side))
     x0, y0 = np.rint(np.clip(start, corner, corner + crop.side - side))
     return Crop(int(x0), int(y0), side)
+
+
+def over_face(corner: Floats, side: int, landmarks: Floats) -> Floats:
+    """A square's top left corner, moved no further than it takes to hold a face."""
+    low, high = landmarks.min(0), landmarks.max(0)
+    margin = np.clip((side - (high - low)) / 2, None, _FACE_MARGIN * (high - low).max())
+    return np.clip(corner, high + margin - side, low - margin)

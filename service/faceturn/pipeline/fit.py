@@ -8,6 +8,7 @@ import numpy as np
 from faceturn.arrays import Pixels
 from faceturn.choices import FrameChoice
 from faceturn.geometry.crop import Crop, head_crop
+from faceturn.geometry.extend import extended
 from faceturn.geometry.head.fit import Head, fit_head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.window import Window
@@ -72,13 +73,27 @@ def fit_driver(face: LocatedFace) -> Head:
     return head_of(face)
 
 
-def fit(face: LocatedFace, model: Model, size: int | None, frame: FrameChoice = "head") -> Source:
-    """For crops of `size`, or of the model's own if it lacks that; with None, for whole photos."""
-    source = _fit_crop(face, model, size, frame) if size else _fit_whole(face, model)
+def fit(
+    face: LocatedFace,
+    model: Model,
+    size: int | None,
+    frame: FrameChoice = "head",
+    *,
+    extend: bool = False,
+) -> Source:
+    """For crops of `size`, or of the model's own if it lacks that; with None, for whole photos.
+
+    A frame that follows the face may leave the photo, where a blur would mark the result. For
+    those, and with `extend`, the photo is carried on past its edges in its own texture.
+    """
+    extend = extend or frame != "head"
+    source = _fit_crop(face, model, size, frame, extend) if size else _fit_whole(face, model)
     return replace(source, to_own=face.photo.to_own)
 
 
-def _fit_crop(face: LocatedFace, model: Model, size: int, frame: FrameChoice) -> Source:
+def _fit_crop(
+    face: LocatedFace, model: Model, size: int, frame: FrameChoice, extend: bool
+) -> Source:
     head, size = head_of(face), model.size_for(size)
     square = model.system.crop(head)
     # A paper's model draws only the face, so there is nothing to close in on.
@@ -92,8 +107,10 @@ def _fit_crop(face: LocatedFace, model: Model, size: int, frame: FrameChoice) ->
         return fit_patch(patch, head, model, size)
     square = model.system.crop(head)
     view = View.of(frame, size, square, patch.size, head)
-    source = fit_patch(patch, head, model, model.size_for(view.drawn_size(square, head)))
-    return replace(source, view=view)
+    drawn = model.size_for(view.drawn_size(square, head))
+    if extend:
+        patch, head, view = _extended(patch, head, view)
+    return replace(fit_patch(patch, head, model, drawn), view=view)
 
 
 def _fit_whole(face: LocatedFace, model: Model) -> Source:
@@ -106,6 +123,17 @@ def _fit_whole(face: LocatedFace, model: Model) -> Source:
     source = fit_patch(patch, head, model, head_crop(head).side)
     warped = None if alpha is None else _alpha_warper(source, alpha)
     return replace(source, whole=WholePhoto(whole, warped, photo.compression))
+
+
+def _extended(patch: Patch, head: Head, view: View) -> tuple[Patch, Head, View]:
+    """The whole square around the head, with the head and the view in its pixels."""
+    square, fixed = head_crop(head), view.fixed
+    x0, y0 = patch.to_photo(np.array([square.x0, square.y0])).tolist()
+    return (
+        Patch(extended(patch.pixels, square, head), x0, y0, patch.reduction),
+        square.local_head(head, square.side),
+        replace(view, fixed=Crop(fixed.x0 - square.x0, fixed.y0 - square.y0, fixed.side)),
+    )
 
 
 def _surroundings(face: LocatedFace, head: Head, size: int | None) -> tuple[Patch, Head]:

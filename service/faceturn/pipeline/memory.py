@@ -27,6 +27,7 @@ _ENCODING = {
     "strip": (4, 4 + 2.0),  # a strip is one picture until it is written
 }
 _PATCH_SIDES = 6  # of a crop's side: the most of a photo that is read for it
+_EXTENDED = 5  # times its pixels: a photo of only a face, carried on around the head
 _READ_TOGETHER = 250 * MB
 _KEPT_PIXELS = 4_000_000
 
@@ -47,7 +48,8 @@ def first_bytes(photos: Sequence[Photo], model: Model, options: DrawOptions) -> 
     if not options.side:
         return max(reading, _whole(photo, model, 1, options))
     side = model.size_for(options.side)
-    patch = 3 * min(photo.pixel_count, (_PATCH_SIDES * side) ** 2)
+    readable = photo.pixel_count * (1 if options.frame == "head" else _EXTENDED)
+    patch = 3 * min(readable, (_PATCH_SIDES * side) ** 2)
     squares = range(round(MOST_ZOOM * side), side, -side // 16)
     drawing = max(_drawing(side**2, 3, model, square, options) for square in squares)
     return max(reading, patch + max(4 * photo.pixel_count, drawing))

@@ -5,14 +5,18 @@ import logging
 import sys
 from contextlib import redirect_stdout
 
+import numpy as np
 import onnxruntime as ort
 
 from faceturn.errors import DeviceError
 from faceturn.runtime.bundle import Bundle
-from faceturn.runtime.session import CUDA_REMEDY, open_session
+from faceturn.runtime.session import CUDA_REMEDY, PlainSession, open_session
 from faceturn_weights import FACES
 
 log = logging.getLogger(__name__)
+
+# A session opens without cuDNN, which is first loaded by a convolution.
+_TRIAL = "near_detector"
 
 
 def choose_device(wanted: str) -> str:
@@ -35,12 +39,13 @@ def cuda_problem() -> str | None:
     if driver.cuInit(0) != 0:
         return "the NVIDIA driver finds no GPU"
     bundle = Bundle.open(FACES)
-    model = bundle.graph_path(min(bundle.manifest.graphs)).read_bytes()
+    model, graph = bundle.graph_path(_TRIAL).read_bytes(), bundle.manifest.graphs[_TRIAL]
+    blank = [np.zeros((1, *tensor.shape), tensor.dtype) for tensor in graph.inputs]
     try:
         # It prints its complaints, and standard output may be carrying JSON.
         with redirect_stdout(sys.stderr):
             ort.preload_dlls()
-            open_session(model, "cuda", threads=1)
+            PlainSession(open_session(model, "cuda", threads=1))(blank)
     except Exception as error:
-        return f"ONNX Runtime's CUDA provider does not start ({type(error).__name__})"
+        return f"ONNX Runtime's CUDA provider does not run ({type(error).__name__})"
     return None

@@ -128,7 +128,7 @@ class Runtime:
             ) from error
 
     def warm(self, bundle: Path) -> None:
-        """Run each of a bundle's networks once, and on CUDA at every batch size."""
+        """Run each of a bundle's networks once, and on CUDA with a full batch too."""
         for network in self.networks_of(bundle):
-            for rows in range(1, 2 if self.device == "cpu" else self.max_batch + 1):
+            for rows in (1,) if self.device == "cpu" else (1, self.max_batch):
                 network.session(network.blank(rows))

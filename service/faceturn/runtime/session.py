@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,10 @@ class PlainSession:
 
 
 class PaddedSessions:
-    """A session for each of a few batch sizes, bound to buffers that stay on the device.
+    """A session for single rows and one for full batches, with buffers that stay on the device.
 
-    CUDA plans every convolution again whenever a session's batch size changes.
+    CUDA plans every convolution again whenever a session's batch size changes, and each session
+    has its own memory there. The second is opened by the first batch.
     """
 
     def __init__(
@@ -62,15 +64,16 @@ class PaddedSessions:
         device: str,
         max_batch: int,
     ) -> None:
-        sizes = sorted({min(2**power, max_batch) for power in range(max_batch.bit_length() + 1)})
-        self._sessions = {size: _Bound(open(), inputs, device, size) for size in sizes}
+        self._max_batch = max_batch
+        self._bound = cache(lambda size: _Bound(open(), inputs, device, size))
+        self._bound(1)
 
     def __call__(self, inputs: Arrays) -> Arrays:
         rows = len(inputs[0])
-        size = min(size for size in self._sessions if size >= rows)
+        size = 1 if rows == 1 else self._max_batch
         # Repeat a real row: zeros could make a normalising layer divide by zero.
         padded = [array[np.minimum(np.arange(size), rows - 1)] for array in inputs]
-        return [output[:rows] for output in self._sessions[size](padded)]
+        return [output[:rows] for output in self._bound(size)(padded)]
 
 
 class _Bound:
