@@ -9,9 +9,12 @@ import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import httpx
+import numpy as np
 import pillow_heif
 import pytest
 from hypothesis import settings
@@ -149,3 +152,56 @@ def refusal():
         return response.status_code, problem["code"], problem.get("field")
 
     return read
+
+
+@pytest.fixture(scope="session")
+def filmed():
+    """The bytes of a video of some RGB frames. With a `sound` codec, it beeps from 0.2 to 0.3 s."""
+
+    def film(frames, container="mp4", codec="libx264", *, times=None, sound=None, **how):
+        file, tick = io.BytesIO(), Fraction(1, 25 if times is None else 1000)
+        tags, rotation = how.pop("tags", {}), how.pop("rotation", None)
+        with av.open(file, "w", container, options=how.pop("options", {})) as output:
+            output.metadata.update(tags)
+            height, width, _ = frames[0].shape
+            video = output.add_stream(codec, 25, _ENCODER_OPTIONS.get(codec, {"qmax": "8"}))
+            defaults = {"width": width, "height": height, "pix_fmt": "yuv420p", "time_base": tick}
+            for name, value in (defaults | how).items():
+                setattr(video.codec_context, name, value)
+            if rotation:
+                video.set_display_rotation(*rotation)
+            packets = _beep(output, sound, len(frames) / 25) if sound else []
+            for index, pixels in enumerate(frames):
+                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
+                frame.pts = index if times is None else round(times[index] / tick)
+                frame.time_base = tick
+                packets += video.encode(frame)
+            output.mux(sorted(packets + video.encode(), key=lambda p: p.dts * p.time_base))
+        return file.getvalue()
+
+    return film
+
+
+_ENCODER_OPTIONS = {"libx265": {"x265-params": "log-level=none"}, "libvpx-vp9": {"crf": "10"}}
+
+
+def _beep(output, codec, seconds):
+    stream = output.add_stream(codec, 48_000, layout="mono")
+    times = np.arange(round(seconds * 48_000)) / 48_000
+    wave = 0.5 * np.sin(2 * np.pi * 880 * times) * (abs(times - 0.25) < 0.05)
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
+    frame.rate, frame.pts, frame.time_base = 48_000, 0, Fraction(1, 48_000)
+    return stream.encode(frame) + stream.encode()
+
+
+@pytest.fixture(scope="session")
+def acted(engine, astronaut_jpeg):
+    """A 256 px frame of the astronaut for each dictionary of options."""
+    kept = engine.fit(astronaut_jpeg)
+    return lambda *frames: [engine.reenact(kept, relative=True, **each).pixels for each in frames]
+
+
+@pytest.fixture(scope="session")
+def turning(acted):
+    """Ten frames in which she turns by 18 degrees."""
+    return acted(*({"yaw": yaw} for yaw in range(0, 20, 2)))

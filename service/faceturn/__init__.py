@@ -6,29 +6,36 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from faceturn.client import AsyncClient, Client
     from faceturn.errors import FaceturnError
+    from faceturn.kept import KeptSource
+    from faceturn.pipeline.animate import Animator
     from faceturn.pipeline.engine import Engine
-    from faceturn.results import Analysis, Face, Morph, Picture
+    from faceturn.results import Analysis, Face, Morph, Picture, Video
     from faceturn.settings import EngineSettings
 
 __all__ = [
     "Analysis",
+    "Animator",
     "AsyncClient",
     "Client",
     "Engine",
     "EngineSettings",
     "Face",
     "FaceturnError",
+    "KeptSource",
     "Morph",
     "Picture",
+    "Video",
 ]
 
 # Imported on first use: training needs this package without the service's dependencies.
 _MODULES = {
+    "Animator": "pipeline.animate",
     "AsyncClient": "client",
     "Client": "client",
     "Engine": "pipeline.engine",
     "EngineSettings": "settings",
     "FaceturnError": "errors",
+    "KeptSource": "kept",
 }
 
 

@@ -9,23 +9,31 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
 
 if TYPE_CHECKING:
+    from faceturn.imaging.clip import ClipLike
     from faceturn.imaging.photo import PhotoLike
+    from faceturn.kept import SourceLike
 
 Fields = ParamSpec("Fields")
 Result = TypeVar("Result", covariant=True)
 
 
 class SourceMethod(Protocol[Fields, Result]):
-    def __call__(self, source: PhotoLike, *_: Fields.args, **options: Fields.kwargs) -> Result: ...
+    def __call__(self, source: SourceLike, *_: Fields.args, **options: Fields.kwargs) -> Result: ...
 
 
 class DrivenMethod(Protocol[Fields, Result]):
     def __call__(
         self,
-        source: PhotoLike,
+        source: SourceLike,
         driver: PhotoLike | None = None,
         *_: Fields.args,
         **options: Fields.kwargs,
+    ) -> Result: ...
+
+
+class ClipMethod(Protocol[Fields, Result]):
+    def __call__(
+        self, source: SourceLike, driver: ClipLike, *_: Fields.args, **options: Fields.kwargs
     ) -> Result: ...
 
 
@@ -38,6 +46,12 @@ def takes_source(
 def takes_driver(
     options: Callable[[], Callable[Fields, object]],
 ) -> Callable[[Callable[..., Result]], DrivenMethod[Fields, Result]]:
+    return unchanged
+
+
+def takes_clip(
+    options: Callable[[], Callable[Fields, object]],
+) -> Callable[[Callable[..., Result]], ClipMethod[Fields, Result]]:
     return unchanged
 
 

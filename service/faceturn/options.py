@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from faceturn.choices import FrameChoice, MorphFormat, StillFormat, Transfer
+from faceturn.choices import ClipFormat, FrameChoice, MorphFormat, Motion, StillFormat, Transfer
 from faceturn.errors import InvalidParameter
 
 DEFAULT_SIZE = 256
@@ -53,7 +53,9 @@ class AnalyzeOptions(Options):
     pass
 
 
-class PictureOptions(Options):
+class FitOptions(Options):
+    """What a source is fitted for."""
+
     face: Annotated[int, _face_index("source")] = 0
     output: Annotated[
         Literal["crop", "photo"],
@@ -66,14 +68,6 @@ class PictureOptions(Options):
     size: Annotated[Size, Field(description=f"The crop's side; {DEFAULT_SIZE} if not given.")] = (
         None
     )
-    quality: Annotated[
-        int | None,
-        Field(
-            description="For jpeg and webp. If not given, high; a whole JPEG keeps its own.",
-            ge=1,
-            le=100,
-        ),
-    ] = None
     model: ModelName = None
 
     @property
@@ -90,6 +84,17 @@ class PictureOptions(Options):
         return self
 
 
+class PictureOptions(FitOptions):
+    quality: Annotated[
+        int | None,
+        Field(
+            description="For jpeg and webp. If not given, high; a whole JPEG keeps its own.",
+            ge=1,
+            le=100,
+        ),
+    ] = None
+
+
 class StillOptions(PictureOptions):
     format: Annotated[
         StillFormat | None,
@@ -100,7 +105,7 @@ class StillOptions(PictureOptions):
         return self.format or ("png" if channels == 4 else "jpeg")
 
 
-class TargetOptions(PictureOptions):
+class TargetOptions(FitOptions):
     transfer: Annotated[Transfer, Field(description="What to take from the driver.")] = "both"
     strength: Annotated[
         float, Field(description="How far to move toward the driver.", ge=0, le=1.5)
@@ -144,7 +149,7 @@ class ReenactOptions(StillOptions, TargetOptions):
     pass
 
 
-class InterpolateOptions(TargetOptions):
+class InterpolateOptions(TargetOptions, PictureOptions):
     k: Annotated[
         int, Field(description="Frames, the first and the last included.", ge=2, le=120)
     ] = 10
@@ -157,6 +162,22 @@ class InterpolateOptions(TargetOptions):
         bool,
         Field(description="Play to the end and back, so that an animation repeats with no jump."),
     ] = False
+
+
+class LiveOptions(TargetOptions):
+    motion: Annotated[
+        Motion,
+        Field(description="The driver's changes since its first frame, or its own pose and look."),
+    ] = "relative"
+    smooth: Annotated[
+        float, Field(description="How much of the tracker's noise is removed.", ge=0, le=1)
+    ] = 0.5
+
+
+class AnimateOptions(LiveOptions, PictureOptions):
+    format: Annotated[
+        ClipFormat, Field(description="A video with the clip's sound, an animation, or PNGs.")
+    ] = "mp4"
 
 
 class FrontalizeOptions(StillOptions):

@@ -1,13 +1,22 @@
 """What the engine returns."""
 
-from dataclasses import dataclass
+import io
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
+import numpy as np
+from PIL import Image
+
 from faceturn.arrays import Pixels
-from faceturn.choices import MorphFormat, StillFormat
+from faceturn.choices import ClipFormat, MorphFormat, StillFormat
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.animation import FrameSequence, encode_frames
+from faceturn.imaging.clip import ClipLimits
+from faceturn.imaging.containers import open_clip
 from faceturn.imaging.encode import encode_still
 from faceturn.imaging.jpeg import JpegCompression
 
@@ -63,6 +72,35 @@ class Animation(Generic[Held]):
 
 class Morph(Animation[list[Pixels]]):
     """With all its frames in a list."""
+
+
+@dataclass(frozen=True, eq=False)
+class Video:
+    """An animated source. It is held as its file, since its frames could fill the memory."""
+
+    model: str
+    crop: Crop | None
+    format: ClipFormat
+    content: bytes = field(repr=False)
+
+    def encode(self) -> bytes:
+        """The file, marked as synthetic."""
+        return self.content
+
+    def read(self) -> Iterator[tuple[float, Pixels]]:
+        """Each frame's seconds and pixels, decoded one at a time. Only `zip` loses nothing."""
+        if self.format != "zip":
+            frames = open_clip(self.content, ClipLimits()).frames()
+            yield from ((frame.start, frame.pixels) for frame in frames)
+            return
+        with zipfile.ZipFile(io.BytesIO(self.content)) as archive:
+            for entry in archive.infolist():
+                yield float(entry.comment), np.array(Image.open(io.BytesIO(archive.read(entry))))
+
+    @cached_property
+    def frames(self) -> list[Pixels]:
+        """All of them at once."""
+        return [pixels for _, pixels in self.read()]
 
 
 @dataclass(frozen=True)

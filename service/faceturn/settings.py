@@ -113,12 +113,22 @@ class ServerSettings(EngineSettings):
             ge=1,
         ),
     ] = 560
+    max_clip_bytes: Annotated[int, Field(description="The largest clip file.", ge=1)] = 256 * MB
+    max_clip_seconds: Annotated[float, Field(description="The longest clip.", ge=0.1)] = 120.0
+    max_clip_frames: Annotated[int, Field(description="The most frames in a clip.", ge=1)] = 7500
+    max_clip_pixels: Annotated[
+        int, Field(description="The most pixels in a frame of a clip.", ge=1)
+    ] = 4096 * 2160
     upload_timeout: Annotated[
         float,
         Field(description="Seconds that each 128 KiB of an upload or an answer may take.", ge=0.01),
     ] = 15.0
     request_timeout: Annotated[
-        float, Field(description="Seconds from the end of an upload until it gets 504.", ge=0.001)
+        float,
+        Field(
+            description="Seconds from the end of an upload until it gets 504; a clip has more.",
+            ge=0.001,
+        ),
     ] = 60.0
     drain_seconds: Annotated[
         int,

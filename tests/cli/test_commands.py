@@ -143,3 +143,18 @@ def test_imports_stay_light(imports, unwanted):
     assert not unwanted & set(
         subprocess.check_output([sys.executable, "-c", code], text=True).split()
     )
+
+
+def test_animate_shows_progress_and_leaves_no_file_after_a_refusal(
+    faceturn_command, filmed, turning, hopper_jpeg, tmp_path
+):
+    source, clip, blank, out = (tmp_path / name for name in ("a.jpg", "b.mp4", "c.mp4", "out.webp"))
+    source.write_bytes(hopper_jpeg)
+    clip.write_bytes(filmed(turning))
+    blank.write_bytes(filmed([0 * turning[0]] * 2))
+    refused = faceturn_command("animate", source, blank, "-o", out)
+    assert refused.returncode == 1 and "No face" in refused.stderr
+    assert len(list(tmp_path.iterdir())) == 3
+    done = faceturn_command("animate", source, clip, "-o", out, FACETURN_MAX_CLIP_FRAMES="2")
+    assert "10 of 10 frames" in done.stderr
+    assert Image.open(out).n_frames == 10

@@ -37,6 +37,7 @@ def create_app() -> typer.Typer:
         service.serve,
         pictures.reenact,
         pictures.interpolate,
+        pictures.animate,
         pictures.frontalize,
         pictures.analyze,
         service.check,

@@ -1,17 +1,21 @@
-"""The four operations on files."""
+"""The operations on files."""
 
+import io
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, TypeVar, cast, get_args
 
 import typer
 
-from faceturn.choices import MorphFormat, StillFormat
+from faceturn.choices import ClipFormat, MorphFormat, StillFormat
 from faceturn.cli.parameters import takes
 from faceturn.errors import InvalidParameter
-from faceturn.files import write_atomically
+from faceturn.files import replacing
 from faceturn.options import (
+    AnimateOptions,
     DrawOptions,
     FrontalizeOptions,
     InterpolateOptions,
@@ -29,6 +33,7 @@ Driver = Annotated[
 ]
 Out = Annotated[Path, typer.Option("--out", "-o", help="The result; its suffix sets the format.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the result's file if it exists.")]
+Written = TypeVar("Written", bound=DrawOptions | AnimateOptions)
 
 _SUFFIXES = {"jpeg": (".jpg", ".jpeg"), "strip": (".png",)}
 
@@ -65,6 +70,23 @@ def interpolate(
     )
 
 
+@takes(AnimateOptions)
+def animate(
+    source: Source,
+    driver: Annotated[Path, typer.Argument(help="A video, a GIF or a WebP, of any length.")],
+    *,
+    out: Out,
+    force: Force = False,
+    options: AnimateOptions,
+    settings: EngineSettings,
+) -> None:
+    """Make a face move as the face in a clip does, with that clip's timing and sound."""
+    options = _for_file(out, force, options, ClipFormat, source, driver)
+    engine = load_engine(settings)
+    with _writing(out) as file, _frames_shown() as progress:
+        engine.write_clip(file, options, source, driver, progress=progress)
+
+
 @takes(FrontalizeOptions)
 def frontalize(
     source: Source,
@@ -99,20 +121,48 @@ def _draw(
     driver: Path | None = None,
 ) -> None:
     content = load_engine(settings).draw(options, source, driver).encode()
-    if out.exists() and not out.is_file():
-        out.write_bytes(content)  # A pipe or a device, such as /dev/stdout, cannot be replaced.
+    with _writing(out) as file:
+        file.write(content)
+
+
+@contextmanager
+def _writing(out: Path) -> Iterator[BinaryIO]:
+    if out.is_file() or not out.exists():
+        with replacing(out.resolve()) as file:
+            yield cast(BinaryIO, file)
         return
-    write_atomically(out.resolve(), content)
+    # A pipe or a device, such as /dev/stdout, can neither seek nor be replaced.
+    yield (buffer := io.BytesIO())
+    out.write_bytes(buffer.getbuffer())
+
+
+@contextmanager
+def _frames_shown() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. A log gets a line for each tenth."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Frames", total=None)
+
+        def show(done: int, count: int) -> None:
+            bar.update(task, completed=done, total=count)
+            if bar.disable and 10 * done // count > 10 * (done - 1) // count:
+                typer.echo(f"{done} of {count} frames", err=True)
+
+        yield show
 
 
 def _for_file(
-    out: Path, force: bool, options: DrawOptions, formats: Any, *photos: Path | None
-) -> DrawOptions:
+    out: Path, force: bool, options: Written, formats: Any, *photos: Path | None
+) -> Written:
     """Check the result's path before any work is done, and read the format from it."""
     if out.is_dir():
         raise IsADirectoryError(f"{out} is a folder. Name the result's file.")
     if out.is_file() and any(photo and out.samefile(photo) for photo in photos):
-        raise FileExistsError(f"{out} is one of the photos to read. Choose another name.")
+        raise FileExistsError(f"{out} is one of the files to read. Choose another name.")
     if out.is_file() and not force:
         raise FileExistsError(f"{out} exists. Choose another name, or add --force to replace it.")
     if not out.parent.is_dir():
@@ -125,4 +175,4 @@ def _for_file(
     if format is None or asked not in (None, format):
         suffixes = [suffix for suffix, name in by_suffix.items() if asked in (None, name)]
         raise InvalidParameter(f"End the name of {out} in {' or '.join(suffixes)}.", "format")
-    return options.model_copy(update={"format": format})
+    return cast(Written, options.model_copy(update={"format": format}))

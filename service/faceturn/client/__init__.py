@@ -1,4 +1,4 @@
-"""The engine's four operations on a running service."""
+"""The engine's operations on a running service."""
 
 from faceturn.client.clients import AsyncClient, Client
 from faceturn.client.refusals import ServiceError

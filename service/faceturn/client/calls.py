@@ -24,17 +24,20 @@ from faceturn.client.refusals import ServiceError, refusal
 from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.pose import Pose
 from faceturn.imaging.animation import check_format
+from faceturn.imaging.clip import ClipLike, opener
 from faceturn.imaging.encode import check_quality
 from faceturn.imaging.photo import Photo, PhotoLike
+from faceturn.kept import SourceLike, defaulted, photo_of
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
+    AnimateOptions,
     FrontalizeOptions,
     InterpolateOptions,
     Options,
     ReenactOptions,
     StillOptions,
 )
-from faceturn.results import Analysis, Morph, Picture
+from faceturn.results import Analysis, Morph, Picture, Video
 
 Result = TypeVar("Result")
 Given = Mapping[str, Any]
@@ -46,10 +49,15 @@ class HttpCall(Generic[Result]):
     parse: Callable[[httpx.Response], Result]
     files: Mapping[str, bytes] = field(default_factory=dict)
     fields: Given = field(default_factory=dict)
+    is_long: bool = False
+    """The answer takes as long as a clip needs, and the service bounds that."""
 
     def request(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
         method = "POST" if self.files else "GET"
-        return http.build_request(method, self.path, files=self.files, data=self.fields)
+        timeout = httpx.Timeout(**http.timeout.as_dict() | ({"read": None} if self.is_long else {}))
+        return http.build_request(
+            method, self.path, files=self.files, data=self.fields, timeout=timeout
+        )
 
     def read(self, response: httpx.Response) -> Result:
         if response.status_code != 200:
@@ -62,16 +70,17 @@ class HttpCall(Generic[Result]):
             ) from error
 
 
-def reenact(source: PhotoLike, driver: PhotoLike | None, given: Given) -> HttpCall[Picture]:
-    return _still("reenact", ReenactOptions.parse(given), source=source, driver=driver)
+def reenact(source: SourceLike, driver: PhotoLike | None, given: Given) -> HttpCall[Picture]:
+    return _still("reenact", ReenactOptions.parse(defaulted(source, given)), source, driver)
 
 
-def frontalize(source: PhotoLike, given: Given) -> HttpCall[Picture]:
-    return _still("frontalize", FrontalizeOptions.parse(given), source=source)
+def frontalize(source: SourceLike, given: Given) -> HttpCall[Picture]:
+    options = FrontalizeOptions.parse(defaulted(source, given, is_pfa=False))
+    return _still("frontalize", options, source)
 
 
-def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> HttpCall[Morph]:
-    options = InterpolateOptions.parse(given)
+def interpolate(source: SourceLike, driver: PhotoLike | None, given: Given) -> HttpCall[Morph]:
+    options = InterpolateOptions.parse(defaulted(source, given))
     check_format(options.format, loop=options.loop)
     check_quality(options.format, options.quality)
 
@@ -87,7 +96,22 @@ def interpolate(source: PhotoLike, driver: PhotoLike | None, given: Given) -> Ht
     return HttpCall("interpolate", parse, _files(source=source, driver=driver), fields)
 
 
-def analyze(source: PhotoLike) -> HttpCall[Analysis]:
+def animate(source: SourceLike, driver: ClipLike, given: Given) -> HttpCall[Video]:
+    """The service encodes the file, as only it has the frames."""
+    options = AnimateOptions.parse(defaulted(source, given))
+    check_quality(options.format, options.quality)
+    with opener(driver)() as clip:
+        files = _files(source=source, driver=clip.read())
+    return HttpCall(
+        "animate",
+        lambda response: Video(*_origin(response), options.format, response.content),
+        files,
+        options.model_dump(exclude_unset=True, exclude_none=True),
+        is_long=True,
+    )
+
+
+def analyze(source: SourceLike) -> HttpCall[Analysis]:
     return HttpCall(
         "analyze",
         lambda response: TypeAdapter(Analysis).validate_json(response.content),
@@ -101,7 +125,7 @@ def models() -> HttpCall[list[ModelInfo]]:
 
 
 def _still(
-    path: str, options: StillOptions, source: PhotoLike, driver: PhotoLike | None = None
+    path: str, options: StillOptions, source: SourceLike, driver: PhotoLike | None = None
 ) -> HttpCall[Picture]:
     check_quality(options.format, options.quality)
     files = _files(source=source, driver=driver)
@@ -121,8 +145,9 @@ def _fields(options: Options) -> dict[str, Any]:
     return options.model_dump(exclude_unset=True, exclude_none=True, exclude={"quality"})
 
 
-def _files(**photos: PhotoLike | None) -> dict[str, bytes]:
-    return {name: _content(photo, name) for name, photo in photos.items() if photo is not None}
+def _files(**photos: SourceLike | None) -> dict[str, bytes]:
+    given = {name: photo for name, photo in photos.items() if photo is not None}
+    return {name: _content(photo_of(photo), name) for name, photo in given.items()}
 
 
 def _content(photo: PhotoLike, name: str) -> bytes:

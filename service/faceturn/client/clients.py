@@ -14,14 +14,21 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import httpx
 
 from faceturn.client.refusals import ServiceError, wait_after
-from faceturn.keywords import takes_driver, takes_source
+from faceturn.keywords import takes_clip, takes_driver, takes_source
 
 if TYPE_CHECKING:
     from faceturn.client.calls import HttpCall
+    from faceturn.imaging.clip import ClipLike
     from faceturn.imaging.photo import PhotoLike
+    from faceturn.kept import SourceLike
     from faceturn.models.catalog import ModelInfo
-    from faceturn.options import FrontalizeOptions, InterpolateOptions, ReenactOptions
-    from faceturn.results import Analysis, Morph, Picture
+    from faceturn.options import (
+        AnimateOptions,
+        FrontalizeOptions,
+        InterpolateOptions,
+        ReenactOptions,
+    )
+    from faceturn.results import Analysis, Morph, Picture, Video
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 Result = TypeVar("Result")
@@ -70,24 +77,29 @@ class Client(_Connection[httpx.Client]):
 
     @takes_driver(lambda: ReenactOptions)
     def reenact(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Picture:
         """The source's person with the driver's pose and expression, or at the angles given."""
         return self._send(lambda calls: calls.reenact(source, driver, options))
 
     @takes_driver(lambda: InterpolateOptions)
     def interpolate(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         """`k` even steps from the source as it is to what `reenact` gives."""
         return self._send(lambda calls: calls.interpolate(source, driver, options))
 
     @takes_source(lambda: FrontalizeOptions)
-    def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
+    def frontalize(self, source: SourceLike, **options: Any) -> Picture:
         """The source's person seen from the front, or from `yaw`."""
         return self._send(lambda calls: calls.frontalize(source, options))
 
-    def analyze(self, source: PhotoLike) -> Analysis:
+    @takes_clip(lambda: AnimateOptions)
+    def animate(self, source: SourceLike, driver: ClipLike, **options: Any) -> Video:
+        """The source's person moving as the person in a clip does, with its timing and sound."""
+        return self._send(lambda calls: calls.animate(source, driver, options))
+
+    def analyze(self, source: SourceLike) -> Analysis:
         """Every face in a photo, largest first, with its pose and 68 landmarks."""
         return self._send(lambda calls: calls.analyze(source))
 
@@ -122,21 +134,25 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
 
     @takes_driver(lambda: ReenactOptions)
     async def reenact(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Picture:
         return await self._send(lambda calls: calls.reenact(source, driver, options))
 
     @takes_driver(lambda: InterpolateOptions)
     async def interpolate(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         return await self._send(lambda calls: calls.interpolate(source, driver, options))
 
     @takes_source(lambda: FrontalizeOptions)
-    async def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
+    async def frontalize(self, source: SourceLike, **options: Any) -> Picture:
         return await self._send(lambda calls: calls.frontalize(source, options))
 
-    async def analyze(self, source: PhotoLike) -> Analysis:
+    @takes_clip(lambda: AnimateOptions)
+    async def animate(self, source: SourceLike, driver: ClipLike, **options: Any) -> Video:
+        return await self._send(lambda calls: calls.animate(source, driver, options))
+
+    async def analyze(self, source: SourceLike) -> Analysis:
         return await self._send(lambda calls: calls.analyze(source))
 
     async def aclose(self) -> None:

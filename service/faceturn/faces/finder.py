@@ -41,6 +41,10 @@ class FaceFinder:
         """None where the mesh has not locked on."""
         return self._fit(pixels, detection)
 
+    def follow(self, pixels: Pixels, last: Mesh) -> Mesh | None:
+        """A mesh of the frame before, moved on to this one. None where the face is gone."""
+        return self._mesh.follow(pixels, last)
+
     def stance(self, pixels: Pixels, detection: Detection, mesh: Mesh | None) -> Stance:
         """Which way up a face is, given what `mesh` made of it."""
         is_ours = self._fit is self._mesh

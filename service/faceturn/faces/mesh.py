@@ -6,7 +6,8 @@ share of the answer changes smoothly with the turn, so nothing jumps between the
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ MARGIN = 1.5
 BROW, CHIN, NOSE, LEFT_CHEEK, RIGHT_CHEEK = 10, 152, 4, 234, 454
 
 _PASSES = 4
+_LOCKED = 0.5  # the least confidence
+_SLACK, _SLACK_DEGREES = 0.015, 1.5  # by which a window may trail its face, of its side
 _ALL_WIDE, _ALL_STOCK = 48.0, 28.0  # degrees off axis
 
 
@@ -35,6 +38,10 @@ class Mesh:
 
     points: NDArray[np.float32]
     confidence: float
+    followed_in: Window | None = None
+
+    def scaled(self, factor: float) -> "Mesh":
+        return Mesh(self.points * np.float32(factor), self.confidence)
 
 
 def mesh_window(points: Floats) -> Window:
@@ -47,15 +54,19 @@ class Mesher:
         self._stock, self._wide = networks["mesh"], networks["wide_mesh"]
 
     def __call__(self, pixels: Pixels, detection: Detection) -> Mesh | None:
-        def read(window: Window, last: Mesh | None) -> Mesh:
-            share, cut = _stock_share(last), window.cut(pixels, MESH_SIZE)
-            if share == 0:
-                return _read(self._wide, cut, window)
-            stock = _read(self._stock, cut, window)
-            share *= float(ramp(stock.confidence, 0.2, 0.8))
-            return stock if share == 1 else _mixed(_read(self._wide, cut, window), stock, share)
+        return _follow(partial(self._read, pixels), detection)
 
-        return _follow(read, detection)
+    def follow(self, pixels: Pixels, last: Mesh) -> Mesh | None:
+        """The face that is about where `last` was a frame ago. A slow one takes one pass."""
+        for _ in range(_PASSES):
+            wanted = mesh_window(last.points)
+            window = _trailing(last.followed_in, wanted) if last.followed_in else wanted
+            last = replace(self._read(pixels, window, last), followed_in=window)
+            if last.confidence < _LOCKED:
+                break
+            if _agree(window, mesh_window(last.points)):
+                return last
+        return None
 
     def wide_confidence(self, pixels: Pixels, mesh: Mesh) -> float:
         window = mesh_window(mesh.points)
@@ -63,6 +74,14 @@ class Mesher:
 
     def stock(self, pixels: Pixels, detection: Detection) -> Mesh | None:
         return _follow(lambda w, _: _read(self._stock, w.cut(pixels, MESH_SIZE), w), detection)
+
+    def _read(self, pixels: Pixels, window: Window, last: Mesh | None) -> Mesh:
+        share, cut = _stock_share(last), window.cut(pixels, MESH_SIZE)
+        if share == 0:
+            return _read(self._wide, cut, window)
+        stock = _read(self._stock, cut, window)
+        share *= float(ramp(stock.confidence, 0.2, 0.8))
+        return stock if share == 1 else _mixed(_read(self._wide, cut, window), stock, share)
 
 
 def _follow(read: Callable[[Window, Mesh | None], Mesh], detection: Detection) -> Mesh | None:
@@ -76,7 +95,7 @@ def _follow(read: Callable[[Window, Mesh | None], Mesh], detection: Detection) -
         if math.dist(mesh.points[NOSE, :2], detection.points[2]) > 0.3 * detection.side:
             if last:
                 return None
-        elif last and mesh.confidence > 0.5 and _agree(used, window):
+        elif last and mesh.confidence > _LOCKED and _agree(used, window):
             return mesh
         last = mesh
     return None
@@ -99,6 +118,14 @@ def _stock_share(mesh: Mesh | None) -> float:
 def _mixed(wide: Mesh, stock: Mesh, share: float) -> Mesh:
     confidence = wide.confidence + share * (stock.confidence - wide.confidence)
     return Mesh(wide.points + np.float32(share) * (stock.points - wide.points), confidence)
+
+
+def _trailing(used: Window, wanted: Window) -> Window:
+    """A reading varies a little with its window, so a window that chased it would never rest."""
+    slack = np.array([*[_SLACK * wanted.side] * 3, _SLACK_DEGREES])
+    behind = np.subtract(astuple(used), astuple(wanted))
+    behind[3] = math.remainder(behind[3], 360)
+    return Window(*(astuple(wanted) + behind.clip(-slack, slack)).tolist())
 
 
 def _agree(first: Window, second: Window) -> bool:

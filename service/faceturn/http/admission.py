@@ -71,11 +71,15 @@ class Admission:
         result = asyncio.wrap_future(self._threads.submit(as_job))
         result.add_done_callback(lambda _: self._count_working(-1, is_long))
         hang_up: asyncio.Future[Any] = asyncio.ensure_future(receive())
-        timeout = self._settings.request_timeout
+        usual, timeout, ended = self._settings.request_timeout, 0.0, False
         try:
-            await asyncio.wait(
-                [result, hang_up], timeout=timeout, return_when=asyncio.FIRST_COMPLETED
-            )
+            # A clip's length, and so its time-out, is known only once the work has begun.
+            while not ended and (left := usual * job.timeouts - timeout) > 1e-9:
+                timeout += left
+                done, _ = await asyncio.wait(
+                    [result, hang_up], timeout=left, return_when=asyncio.FIRST_COMPLETED
+                )
+                ended = bool(done)
             if result.done():
                 return _Answer(result.result(), job, self._transfers, self._metrics.answer_bytes)
             if hang_up.done():

@@ -6,7 +6,7 @@ short for a whole one.
 
 import asyncio
 import io
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from python_multipart import MultipartParser
@@ -37,15 +37,25 @@ async def read_form(
     files: Collection[str],
     settings: ServerSettings,
     charge: Callable[[int], None],
+    clips: Collection[str] = (),
 ) -> Form:
-    """`charge` is told of each piece of the body before it is kept, and may refuse it."""
+    """`charge` is told of each piece of the body before it is kept, and may refuse it.
+
+    The `clips` among the files are needed, and have a limit of their own.
+    """
     if name := next(iter(request.query_params), None):
         raise InvalidParameter("Send options as form fields, not in the URL.", name[:64])
-    room = len(files) * settings.max_bytes + _FRAMING_BYTES
-    too_large = TooLarge(f"Each picture may have up to {settings.max_bytes:,} bytes. Send less.")
+    limits = dict.fromkeys(files, settings.max_bytes) | dict.fromkeys(
+        clips, settings.max_clip_bytes
+    )
+    room = sum(limits.values()) + _FRAMING_BYTES
+    of_clip = f", and the clip {settings.max_clip_bytes:,}" if clips else ""
+    too_large = TooLarge(
+        f"Each picture may have up to {settings.max_bytes:,} bytes{of_clip}. Send less."
+    )
     if int(request.headers.get("content-length", 0)) > room:
         raise too_large
-    parts = _Parts(files, settings.max_bytes)
+    parts = _Parts(limits)
     pieces, pace = request.stream(), Pace(settings.upload_timeout)
     try:
         parser = parts.parser(_boundary(request))
@@ -67,8 +77,9 @@ async def read_form(
         form = parts.close()
     if not parts.ended:
         raise MalformedRequest("The body ends before its closing boundary. Send it again.")
-    if "source" not in form.files:
-        raise _not_a_file("source")
+    for name in ("source", *clips):
+        if name not in form.files:
+            raise _not_a_file(name, "clip.mp4" if name in clips else "photo.jpg")
     return form
 
 
@@ -82,15 +93,15 @@ def _boundary(request: Request) -> bytes:
     raise MalformedRequest("Send multipart/form-data with a boundary, as `curl -F` does.")
 
 
-def _not_a_file(name: str) -> InvalidParameter:
-    return InvalidParameter(f"Send {name} as a file, as in `curl -F {name}=@photo.jpg`.", name)
+def _not_a_file(name: str, example: str = "photo.jpg") -> InvalidParameter:
+    return InvalidParameter(f"Send {name} as a file, as in `curl -F {name}=@{example}`.", name)
 
 
 class _Parts:
-    def __init__(self, files: Collection[str], max_bytes: int) -> None:
+    def __init__(self, files: Mapping[str, int]) -> None:
+        """`files` gives the most bytes of each."""
         self.ended = False
         self._files = files
-        self._max_bytes = max_bytes
         self._form = Form()
         self._seen: set[str] = set()
         self._begin()
@@ -138,8 +149,8 @@ class _Parts:
 
     def _add(self, data: bytes, start: int, end: int) -> None:
         size = self._content.tell() + end - start
-        if self._name in self._files and size > self._max_bytes:
-            raise too_many_bytes(self._name, self._max_bytes)
+        if self._name in self._files and size > self._files[self._name]:
+            raise too_many_bytes(self._name, self._files[self._name])
         if self._name not in self._files and size > _MAX_FIELD_BYTES:
             files = " and ".join(self._files)
             raise InvalidParameter(

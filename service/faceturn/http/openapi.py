@@ -7,8 +7,9 @@ from pydantic import TypeAdapter
 
 from faceturn import errors
 from faceturn.http import problems
+from faceturn.imaging.containers import CONTAINERS
 from faceturn.imaging.decode import FORMATS
-from faceturn.options import Options
+from faceturn.options import AnimateOptions, Options
 
 INTRODUCTION = """
 Try it in the [playground](./), or open a route below, choose a photo and press Execute.
@@ -44,6 +45,8 @@ def describe_form(
 ) -> dict[str, Any]:
     """Arguments for a route's decorator. `answers` are media types other than JSON."""
     properties = {name: _FILE | {"description": _FILES[name]} for name in files}
+    if has_clip := issubclass(options, AnimateOptions):
+        properties["driver"]["description"] = f"A clip of the motion to take: an {CONTAINERS}."
     for name, option in options.model_json_schema()["properties"].items():
         if "anyOf" in option:  # A form has no null, so an optional field is simply left out.
             option.update(option.pop("anyOf")[0])
@@ -53,7 +56,7 @@ def describe_form(
     schema = {
         "type": "object",
         "properties": properties,
-        "required": ["source"],
+        "required": list(files) if has_clip else ["source"],
         "additionalProperties": False,
     }
     body = {"required": True, "content": {"multipart/form-data": {"schema": schema}}}

@@ -1,5 +1,6 @@
 """The routes: each parses, calls the engine, and encodes."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import get_args
@@ -10,7 +11,7 @@ from fastapi.responses import Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic_core import to_json
 
-from faceturn.choices import MorphFormat, StillFormat
+from faceturn.choices import ClipFormat, MorphFormat, StillFormat
 from faceturn.errors import Overloaded
 from faceturn.http.admission import Admission
 from faceturn.http.form import read_form
@@ -18,16 +19,18 @@ from faceturn.http.metrics import Metrics
 from faceturn.http.openapi import describe_form, describe_problems
 from faceturn.http.preview import PreviewOptions, preview
 from faceturn.imaging.animation import FrameSequence, morph_formats
+from faceturn.imaging.clip import ClipLimits
 from faceturn.models.catalog import ModelInfo
 from faceturn.options import (
     AnalyzeOptions,
+    AnimateOptions,
     DrawOptions,
     FrontalizeOptions,
     InterpolateOptions,
     ReenactOptions,
 )
 from faceturn.pipeline.engine import Engine
-from faceturn.results import MEDIA_TYPES, Analysis, Animation, Picture
+from faceturn.results import MEDIA_TYPES, Analysis, Animation, Picture, Video
 from faceturn.scheduling.job import stage
 from faceturn.settings import ServerSettings
 
@@ -36,6 +39,7 @@ router = APIRouter()
 _ONE, _TWO = ("source",), ("source", "driver")
 _STILLS = [MEDIA_TYPES[format] for format in get_args(StillFormat)]
 _MORPHS = [MEDIA_TYPES[format] for format in get_args(MorphFormat)]
+_CLIPS = [MEDIA_TYPES[format] for format in get_args(ClipFormat)]
 
 
 @dataclass
@@ -49,11 +53,15 @@ class Service:
 
 @dataclass(frozen=True)
 class Limits:
-    """The settings of these names: bytes and pixels for each picture, and seconds."""
+    """The settings of these names: bytes and pixels for each picture or frame, and seconds."""
 
     max_bytes: int
     max_pixels: int
     max_morph_pixels: int
+    max_clip_bytes: int
+    max_clip_seconds: float
+    max_clip_frames: int
+    max_clip_pixels: int
     max_requests: int
     upload_timeout: float
     request_timeout: float
@@ -80,6 +88,12 @@ async def reenact(request: Request) -> Response:
 async def interpolate(request: Request) -> Response:
     """`k` even steps from the source as it is to what `/reenact` gives."""
     return await _answer(request, InterpolateOptions, _TWO, is_long=True)
+
+
+@router.post("/animate", response_class=Response, **describe_form(AnimateOptions, _TWO, _CLIPS))
+async def animate(request: Request) -> Response:
+    """The source's person moving as the person in a clip does, with its timing and sound."""
+    return await _answer(request, AnimateOptions, _TWO, is_long=True)
 
 
 @router.post(
@@ -140,7 +154,7 @@ def _service(request: Request) -> Service:
 
 async def _answer(
     request: Request,
-    kind: type[DrawOptions | AnalyzeOptions],
+    kind: type[DrawOptions | AnalyzeOptions | AnimateOptions],
     files: Sequence[str],
     *,
     is_long: bool = False,
@@ -148,7 +162,8 @@ async def _answer(
     service = _service(request)
     service.admission.refuse_if_full(is_long=is_long)
     with service.admission.upload() as charge:
-        form = await read_form(request, files, service.settings, charge)
+        clips = ["driver"] if kind is AnimateOptions else []
+        form = await read_form(request, files, service.settings, charge, clips)
         options = kind.parse(form.fields)
 
         def work() -> Response:
@@ -156,6 +171,8 @@ async def _answer(
                 return preview(form.files["source"], service.settings)
             if isinstance(options, AnalyzeOptions):
                 return _encode(service.engine.analyze(**form.files))
+            if isinstance(options, AnimateOptions):
+                return _encode(_animate(service, options, **form.files))
             return _encode(service.engine.draw(options, **form.files))
 
         try:
@@ -166,7 +183,14 @@ async def _answer(
             form.files.clear()
 
 
-def _encode(result: Picture | Animation[FrameSequence] | Analysis) -> Response:
+def _animate(service: Service, options: AnimateOptions, source: bytes, driver: bytes) -> Video:
+    most, file = service.settings, io.BytesIO()
+    limits = ClipLimits(most.max_clip_pixels, most.max_clip_seconds, most.max_clip_frames)
+    made = service.engine.write_clip(file, options, source, driver, limits=limits)
+    return Video(*made, options.format, file.getvalue())
+
+
+def _encode(result: Picture | Video | Animation[FrameSequence] | Analysis) -> Response:
     headers = {"Cache-Control": "no-store"}
     with stage("encode"):
         if isinstance(result, Analysis):
@@ -180,5 +204,6 @@ def _encode(result: Picture | Animation[FrameSequence] | Analysis) -> Response:
         media_type = MEDIA_TYPES[result.format]
         if not media_type.startswith("image/"):
             # /docs offers a download for this, and would otherwise show the bytes as text.
-            headers["Content-Disposition"] = f'attachment; filename="morph.{result.format}"'
+            name = "animated" if isinstance(result, Video) else "morph"
+            headers["Content-Disposition"] = f'attachment; filename="{name}.{result.format}"'
         return Response(result.encode(), headers=headers, media_type=media_type)

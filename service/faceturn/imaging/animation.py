@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from itertools import chain, islice
-from typing import Protocol, get_args
+from typing import TYPE_CHECKING, BinaryIO, Protocol, get_args
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -19,11 +19,18 @@ from PIL import GifImagePlugin, Image
 from faceturn.arrays import Pixels
 from faceturn.choices import MorphFormat
 from faceturn.errors import InvalidParameter
+from faceturn.imaging.clip import TimedFrame
 from faceturn.imaging.encode import XMP, encode_image, encode_still
 from faceturn.scheduling.job import current_job
 
+if TYPE_CHECKING:
+    from faceturn.imaging.sound import Sound
+
 _PALETTE_SAMPLE = 30_000
 _CLEAR = 255  # The palette index of transparent pixels.
+_LONGEST_GIF_DELAY, _LONGEST_WEBP_DELAY = 2**16 - 1, 2**24 - 1
+# Levels to add before choosing a colour. Diffused errors would crawl over all that stands still.
+_DITHER = (np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) - 7) // 2
 
 
 class FrameSequence(Protocol):
@@ -59,40 +66,73 @@ def encode_frames(
     loop: bool = False,
     quality: int | None = None,
 ) -> bytes:
-    """Keeps no frame once it is written. `loop` adds the way back, less both of its ends."""
+    """At an even rate. `loop` adds the way back, less both of its ends."""
     check_format(format, loop=loop)
     back = max(len(frames) - 2, 0) * loop
-    played = _while_wanted(chain(frames, islice(reversed(frames), 1, 1 + back) if back else ()))
-    if format == "mp4":
-        from faceturn.imaging.video import encode_mp4
+    played = chain(frames, islice(reversed(frames), 1, 1 + back) if back else ())
+    timed = (TimedFrame(pixels, index / fps, 1 / fps) for index, pixels in enumerate(played))
+    samples = (frames[index] for index in (0, len(frames) // 2, -1))
+    file = io.BytesIO()
+    write_frames(file, timed, len(frames) + back, format, samples, quality=quality)
+    return file.getvalue()
 
-        return encode_mp4(played, fps)
-    if format == "strip":
-        return _strip(played, len(frames))
-    file, count = io.BytesIO(), len(frames) + back
-    if format == "gif":
-        file.writelines(_gif(played, _delays(count, fps, 100), *_palette(frames)))
+
+def write_frames(
+    file: BinaryIO,
+    frames: Iterable[TimedFrame],
+    count: int,
+    format: MorphFormat,
+    samples: Iterable[Pixels],
+    *,
+    quality: int | None = None,
+    sound: "Sound | None" = None,
+) -> None:
+    """Up to `count` frames, to a new file that can seek. None is kept once it is written.
+
+    Only a GIF reads `samples`, for its palette, and only an MP4 has the sound.
+    """
+    frames = _while_wanted(frames)
+    if format == "mp4":
+        from faceturn.imaging.video import write_mp4
+
+        write_mp4(file, frames, count, sound)
+    elif format == "strip":
+        file.write(_strip((frame.pixels for frame in frames), count))
+    elif format == "gif":
+        file.writelines(_gif(_delayed(frames, 100), *_palette(samples)))
     elif format == "webp":
-        file.writelines(_webp(played, _delays(count, fps, 1000), quality))
+        file.writelines(_webp(_delayed(frames, 1000), quality))
         length = file.tell()
         file.seek(4)
         file.write(struct.pack("<I", length - 8))
     else:
+        digits = max(len(str(count - 1)), 3)
         with zipfile.ZipFile(file, "w") as archive:
-            for index, frame in enumerate(played):
-                archive.writestr(f"{index:03}.png", encode_still(frame, "png"))
-    return file.getvalue()
+            for index, frame in enumerate(frames):
+                entry = zipfile.ZipInfo(f"{index:0{digits}}.png")
+                entry.comment, entry.external_attr = b"%.6f" % frame.start, 0o644 << 16
+                archive.writestr(entry, encode_still(frame.pixels, "png"))
 
 
-def _while_wanted(frames: Iterable[Pixels]) -> Iterator[Pixels]:
+def _while_wanted(frames: Iterable[TimedFrame]) -> Iterator[TimedFrame]:
     for frame in frames:
         current_job().pause()
         yield frame
 
 
-def _delays(count: int, fps: float, ticks_a_second: int) -> list[int]:
-    """Round the frames' times, not their lengths, so that the rate is right on average."""
-    return [int(delay) for delay in np.diff(np.rint(np.arange(count + 1) * ticks_a_second / fps))]
+def _delayed(frames: Iterator[TimedFrame], ticks_a_second: int) -> Iterator[tuple[Pixels, int]]:
+    """Each frame and its ticks. Times are rounded, not lengths, so the rate is right on average.
+
+    Players slow a frame of a hundredth of a second to a tenth, so a faster clip loses frames.
+    """
+    shown = frame = next(frames)
+    for frame in frames:
+        delay = round(frame.start * ticks_a_second) - round(shown.start * ticks_a_second)
+        if delay > ticks_a_second / 100:
+            yield shown.pixels, delay
+            shown = frame
+    end = round((frame.start + frame.length) * ticks_a_second)
+    yield shown.pixels, max(end - round(shown.start * ticks_a_second), ticks_a_second // 100 + 1)
 
 
 def _strip(frames: Iterator[Pixels], count: int) -> bytes:
@@ -104,18 +144,17 @@ def _strip(frames: Iterator[Pixels], count: int) -> bytes:
     return encode_image(strip, "png")
 
 
-def _palette(frames: FrameSequence) -> tuple[Image.Image, tuple[int, ...]]:
+def _palette(frames: Iterable[Pixels]) -> tuple[Image.Image, tuple[int, ...]]:
     """One for all frames, or the background would flicker; and their shape."""
     samples = []
-    for index in (0, len(frames) // 2, -1):
-        frame = frames[index]
+    for frame in frames:
         step = math.ceil(math.sqrt(3 * frame.shape[0] * frame.shape[1] / _PALETTE_SAMPLE))
         samples.append(frame[::step, ::step, :3].copy())
     return Image.fromarray(np.concatenate(samples)).quantize(_CLEAR), frame.shape
 
 
 def _gif(
-    frames: Iterator[Pixels], delays: list[int], palette: Image.Image, shape: tuple[int, ...]
+    frames: Iterator[tuple[Pixels, int]], palette: Image.Image, shape: tuple[int, ...]
 ) -> Iterator[bytes]:
     height, width, bands = shape
     yield b"GIF89a" + struct.pack("<HHBBB", width, height, 0xF7, 0, 0)
@@ -124,17 +163,20 @@ def _gif(
     # XMP's "magic trailer" leads a reader that skips the text block by block to its end.
     yield b"!\xff\x0bXMP DataXMP" + XMP + b"\x01" + bytes(range(255, -1, -1)) + b"\0"
     clear = {"transparency": _CLEAR, "disposal": 2} if bands == 4 else {}
-    for frame, delay in zip(frames, delays, strict=True):
-        indexed = Image.fromarray(frame[..., :3]).quantize(palette=palette)
+    dither = np.pad(_DITHER.astype(np.int16), ((0, height), (0, width)), "wrap")[4:, 4:, None]
+    for frame, delay in frames:
+        dithered = Image.fromarray((frame[..., :3] + dither).clip(0, 255).astype(np.uint8))
+        indexed = dithered.quantize(palette=palette, dither=Image.Dither.NONE)
         if clear:
             indexed.paste(_CLEAR, mask=Image.fromarray(frame[..., 3] < 128))
-        yield from GifImagePlugin.getdata(indexed, (0, 0), duration=10 * delay, **clear)
+        duration = 10 * min(delay, _LONGEST_GIF_DELAY)
+        yield from GifImagePlugin.getdata(indexed, (0, 0), duration=duration, **clear)
     yield b";"
 
 
-def _webp(frames: Iterator[Pixels], delays: list[int], quality: int | None) -> Iterator[bytes]:
+def _webp(frames: Iterator[tuple[Pixels, int]], quality: int | None) -> Iterator[bytes]:
     """The file's length, in bytes 4 to 8, is left for the caller."""
-    for index, (frame, delay) in enumerate(zip(frames, delays, strict=True)):
+    for index, (frame, delay) in enumerate(frames):
         height, width, bands = frame.shape
         size = (width - 1).to_bytes(3, "little") + (height - 1).to_bytes(3, "little")
         animated, has_xmp, has_alpha, no_blending = 0x02, 0x04, 0x10 * (bands == 4), b"\x02"
@@ -142,7 +184,9 @@ def _webp(frames: Iterator[Pixels], delays: list[int], quality: int | None) -> I
             yield b"RIFF\0\0\0\0WEBP"
             yield _riff_chunk(b"VP8X", struct.pack("<I", animated | has_xmp | has_alpha) + size)
             yield _riff_chunk(b"ANIM", bytes(6))
-        header = bytes(6) + size + delay.to_bytes(3, "little") + no_blending
+        header = (
+            bytes(6) + size + min(delay, _LONGEST_WEBP_DELAY).to_bytes(3, "little") + no_blending
+        )
         chunks = _picture_chunks(encode_still(frame, "webp", quality))
         yield _riff_chunk(b"ANMF", header + b"".join(chunks))
     yield _riff_chunk(b"XMP ", XMP)

@@ -45,6 +45,11 @@ class Orientation:
         swapped = shown.swapaxes(0, 1) if self.swap else shown
         return swapped[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
+    def shown(self, stored: Pixels) -> Pixels:
+        """A view of the same memory."""
+        flipped = stored[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+        return flipped.swapaxes(0, 1) if self.swap else flipped
+
     def stored_box(self, shown: Box, stored_size: Size) -> Box:
         return self._flipped(self._swapped(shown), stored_size)
 

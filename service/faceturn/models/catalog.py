@@ -16,10 +16,11 @@ from faceturn.models.guided import Warp
 from faceturn.models.paper import PaperDgpr
 from faceturn.options import (
     CONTROLS,
+    AnimateOptions,
+    FitOptions,
     FrontalizeOptions,
     InterpolateOptions,
     Options,
-    PictureOptions,
     ReenactOptions,
 )
 from faceturn.runtime.bundle import Bundle, PoseRange
@@ -29,7 +30,7 @@ from faceturn_weights import MODELS
 # A pose that is asked for at a limit comes back from its rotation a hair beyond it.
 _SLACK = 0.01
 _OPTIONS: dict[str, list[type[Options]]] = {
-    "pfa": [ReenactOptions, InterpolateOptions],
+    "pfa": [ReenactOptions, InterpolateOptions, AnimateOptions],
     "dgpr": [FrontalizeOptions],
 }
 _OWN_CROP: dict[str, Sequence[Any]] = {"output": ["crop"], "frame": ["face"]}
@@ -37,7 +38,7 @@ _OWN_CROP: dict[str, Sequence[Any]] = {"output": ["crop"], "frame": ["face"]}
 _NO_GAZE: dict[str, Sequence[Any]] = {"gaze": ["head"], "gaze_x": [0], "gaze_y": [0]}
 _log = logging.getLogger(__name__)
 
-Asked = TypeVar("Asked", bound=PictureOptions)
+Asked = TypeVar("Asked", bound=FitOptions)
 
 
 @dataclass(frozen=True)
@@ -212,8 +213,9 @@ def _choices(bundle: Bundle) -> dict[str, Sequence[Any]]:
         )
     choices: dict[str, Sequence[Any]] = {
         name: list(get_args(field.annotation))
-        for name, field in operations[0].model_fields.items()
-        if isinstance(field.default, str)
+        for options in operations
+        for name, field in options.model_fields.items()
+        if isinstance(field.default, str) and name != "format"
     }
     if not manifest.guided:
         choices |= {name: only for name, only in (_OWN_CROP | _NO_GAZE).items() if name in known}

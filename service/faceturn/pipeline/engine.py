@@ -1,39 +1,45 @@
-"""The four operations. The HTTP service and the command line are thin layers over this class."""
+"""The operations. The HTTP service and the command line are thin layers over this class."""
 
+import io
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import astuple, replace
-from operator import call
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-import numpy as np
-
-from faceturn.errors import InvalidParameter, SetupError, TooLarge
+from faceturn.errors import SetupError
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.head.fit import Head
-from faceturn.geometry.head.pose import Pose
+from faceturn.geometry.crop import Crop
 from faceturn.geometry.head.retarget import morph
 from faceturn.imaging.animation import FrameSequence, check_format
+from faceturn.imaging.clip import ClipLike, ClipLimits
+from faceturn.imaging.containers import open_clip
 from faceturn.imaging.encode import check_quality
-from faceturn.imaging.photo import Photo, PhotoLike
-from faceturn.keywords import takes_driver, takes_source
-from faceturn.models.catalog import Catalog, Model, ModelInfo
+from faceturn.imaging.photo import PhotoLike
+from faceturn.kept import KeptSource, SourceLike, defaulted, photo_of
+from faceturn.keywords import takes_clip, takes_driver, takes_source
+from faceturn.models.catalog import Catalog, ModelInfo
 from faceturn.options import (
+    AnimateOptions,
     DrawOptions,
+    FitOptions,
     FrontalizeOptions,
     InterpolateOptions,
+    LiveOptions,
     ReenactOptions,
     StillOptions,
 )
 from faceturn.pipeline import memory
+from faceturn.pipeline.animate import Animator, Progress, timeouts_for, write_clip
 from faceturn.pipeline.compose import MorphFrames, compose
-from faceturn.pipeline.fit import Source, fit, fit_driver, head_of
-from faceturn.pipeline.locate import DetectedFace, LocatedFace, locate, locate_all
+from faceturn.pipeline.describe import describe, rounded
+from faceturn.pipeline.intake import Intake
+from faceturn.pipeline.locate import locate_all
 from faceturn.pipeline.read import read
 from faceturn.pipeline.render import Frame, render, render_sketch
 from faceturn.pipeline.retarget import retarget, retarget_frontal
-from faceturn.results import Analysis, Animation, Face, Morph, Picture
+from faceturn.pipeline.track import TRACKED_SIDE, Track
+from faceturn.results import Analysis, Animation, Morph, Picture, Video
 from faceturn.runtime import parity
 from faceturn.runtime.batcher import Watcher
 from faceturn.runtime.device import choose_device
@@ -43,13 +49,14 @@ from faceturn.settings import EngineSettings
 from faceturn_weights import FACES
 
 _WARM_UP_PHOTO = Path(__file__).with_name("warm_up.jpg")
+_MOST_DRAWING_THREADS = 4  # any more would only wait for the GIL
 
 
 class Engine:
     """Make one and share it: calls block, and calls from several threads are batched.
 
-    A photo is a file's bytes, a path, a Pillow image or an RGB array. What cannot be done raises
-    a `faceturn.errors.RequestError`.
+    A photo is a file's bytes, a path, a Pillow image or an RGB array, and a clip is a path or
+    bytes. What cannot be done raises a `faceturn.errors.RequestError`.
     """
 
     def __init__(
@@ -63,6 +70,7 @@ class Engine:
         self.runtime = Runtime(device, settings.threads, settings.max_batch, watch)
         self.finder = FaceFinder(self.runtime, settings.landmarker)
         self.catalog = Catalog(settings.models, self.runtime, self.finder)
+        self._intake = Intake(settings, self.finder, self.runtime)
         if settings.fp16:
             parity.use_half_precision(self.runtime, parity.record(self.runtime, self.warm_up))
 
@@ -72,32 +80,57 @@ class Engine:
 
     @takes_driver(lambda: ReenactOptions)
     def reenact(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Picture:
         """The source's person with the driver's pose and expression, or at the angles given."""
-        return self._reenact(ReenactOptions.parse(options), source, driver)
+        return self._reenact(ReenactOptions.parse(defaulted(source, options)), source, driver)
 
     @takes_driver(lambda: InterpolateOptions)
     def interpolate(
-        self, source: PhotoLike, driver: PhotoLike | None = None, **options: Any
+        self, source: SourceLike, driver: PhotoLike | None = None, **options: Any
     ) -> Morph:
         """`k` even steps from the source as it is to what `reenact` gives."""
-        animation = self._interpolate(InterpolateOptions.parse(options), source, driver)
+        parsed = InterpolateOptions.parse(defaulted(source, options))
+        animation = self._interpolate(parsed, source, driver)
         return Morph(**vars(replace(animation, frames=list(animation.frames))))
 
     @takes_source(lambda: FrontalizeOptions)
-    def frontalize(self, source: PhotoLike, **options: Any) -> Picture:
+    def frontalize(self, source: SourceLike, **options: Any) -> Picture:
         """The source's person seen from the front, or from `yaw`."""
-        return self._frontalize(FrontalizeOptions.parse(options), source)
+        parsed = FrontalizeOptions.parse(defaulted(source, options, is_pfa=False))
+        return self._frontalize(parsed, source)
 
-    def analyze(self, source: PhotoLike) -> Analysis:
+    @takes_clip(lambda: AnimateOptions)
+    def animate(self, source: SourceLike, driver: ClipLike, **options: Any) -> Video:
+        """The source's person moving as the person in a clip does, with its timing and sound."""
+        parsed, file = AnimateOptions.parse(defaulted(source, options)), io.BytesIO()
+        return Video(*self.write_clip(file, parsed, source, driver), parsed.format, file.getvalue())
+
+    @takes_source(lambda: LiveOptions)
+    def live(self, source: SourceLike, **options: Any) -> Animator:
+        """As `animate`, for frames that are fed one at a time, as from a camera."""
+        model, parsed = self.catalog.choose_for(
+            "pfa", LiveOptions.parse(defaulted(source, options))
+        )
+        fitted = self._intake.fitted(model, parsed, source, self._intake.open(source))
+        return Animator(fitted, Track(self.finder, self.settings, parsed), parsed, self.settings)
+
+    @takes_source(lambda: FitOptions)
+    def fit(self, source: SourceLike, **options: Any) -> KeptSource:
+        """Do all the work that no pose changes. Every method takes the result as its `source`."""
+        parsed = FitOptions.parse(options)
+        kept = KeptSource(photo_of(source), parsed, self.settings)
+        self._intake.fitted(*self.catalog.choose_for("pfa", parsed), kept, kept.opened)
+        return kept
+
+    def analyze(self, source: SourceLike) -> Analysis:
         """Every face in a photo, largest first, with its pose and 68 landmarks."""
-        photo = read(source, "source", self.settings)
+        photo = read(photo_of(source), "source", self.settings)
         current_job().begin(photo.reading_bytes)
-        return Analysis([_describe(face) for face in locate_all(self.finder, photo)])
+        return Analysis([describe(face) for face in locate_all(self.finder, photo)])
 
     def draw(
-        self, options: DrawOptions, source: PhotoLike, driver: PhotoLike | None = None
+        self, options: DrawOptions, source: SourceLike, driver: PhotoLike | None = None
     ) -> Picture | Animation[FrameSequence]:
         """The operation that some options belong to, for a caller who has parsed them.
 
@@ -110,6 +143,32 @@ class Engine:
                 return self._interpolate(options, source, driver)
             case FrontalizeOptions():
                 return self._frontalize(options, source)
+
+    def write_clip(
+        self,
+        file: BinaryIO,
+        options: AnimateOptions,
+        source: SourceLike,
+        driver: ClipLike,
+        *,
+        limits: ClipLimits | None = None,
+        progress: Progress = lambda done, count: None,
+    ) -> tuple[str, Crop | None]:
+        """As `animate`, to a new file that can seek. Gives the model's name and the crop."""
+        model, options = self.catalog.choose_for("pfa", options)
+        check_format(options.format, loop=False)
+        check_quality(options.format, options.quality)
+        photo, threads = self._intake.open(source), min(self.runtime.threads, _MOST_DRAWING_THREADS)
+        with stage("decode"):
+            limits = limits or ClipLimits(self.settings.max_pixels)
+            clip = open_clip(driver, limits, TRACKED_SIDE)
+        load = memory.ClipLoad(clip.count, clip.decoding_bytes, threads, options.format)
+        current_job().timeouts = timeouts_for(clip, options.side or math.isqrt(photo.pixel_count))
+        current_job().begin(memory.first_bytes([photo], model, options, load), is_long=True)
+        fitted = self._intake.fitted(model, options, source, photo, load)
+        track = Track(self.finder, self.settings, options)
+        rest = write_clip(file, fitted, clip, track, options, threads, progress)
+        return model.info.name, fitted.crop(rest)
 
     def warm_up(self) -> None:
         """Draw a face with every model, so that no caller waits for code to be compiled."""
@@ -135,20 +194,20 @@ class Engine:
                 self.frontalize(_WARM_UP_PHOTO, model=model.name, output=output)
 
     def _reenact(
-        self, options: ReenactOptions, photo: PhotoLike, driver: PhotoLike | None
+        self, options: ReenactOptions, photo: SourceLike, driver: PhotoLike | None
     ) -> Picture:
         model, options = self.catalog.choose_for("pfa", options)
-        source, driving = self._fit_driven(model, options, photo, driver)
+        source, driving = self._intake.for_drawing(model, options, photo, driver)
         target = retarget(source, driving, options)
         with stage("draw"):
-            return _picture(render(source, target), options)
+            return _picture(render(source, target), options, photo)
 
     def _interpolate(
-        self, options: InterpolateOptions, photo: PhotoLike, driver: PhotoLike | None
+        self, options: InterpolateOptions, photo: SourceLike, driver: PhotoLike | None
     ) -> Animation[FrameSequence]:
         model, options = self.catalog.choose_for("pfa", options)
         check_format(options.format, loop=options.loop)
-        source, driving = self._fit_driven(model, options, photo, driver)
+        source, driving = self._intake.for_drawing(model, options, photo, driver)
         current_job().keep(memory.fitted_bytes(source, options))
         steps = morph(source.head, retarget(source, driving, options), options.k)
         frames: FrameSequence = MorphFrames(source, steps)
@@ -158,95 +217,23 @@ class Engine:
         how = options.format, options.fps, options.loop, options.quality
         return Animation(frames, model.info.name, source.crop(steps[-1]), *how)
 
-    def _frontalize(self, options: FrontalizeOptions, photo: PhotoLike) -> Picture:
+    def _frontalize(self, options: FrontalizeOptions, photo: SourceLike) -> Picture:
         model, options = self.catalog.choose_for("dgpr", options)
-        opened = read(photo, "source", self.settings)
-        self._begin([opened], model, options)
-        source = _fit(self._locate(opened, options), model, options)
+        source, _ = self._intake.for_drawing(model, options, photo, None)
         target = retarget_frontal(source, options)
         with stage("draw"):
             frame = (render_sketch if options.stage == "sketch" else render)(source, target)
-            return _picture(frame, options)
-
-    def _fit_driven(
-        self,
-        model: Model,
-        options: ReenactOptions | InterpolateOptions,
-        source: PhotoLike,
-        driver: PhotoLike | None,
-    ) -> tuple[Source, Head | None]:
-        if driver is None and options.needs_driver:
-            raise InvalidParameter(
-                "Send a driver photo, or only angles and controls, such as yaw or smile.", "driver"
-            )
-        photos = [read(source, "source", self.settings)]
-        if driver is not None:
-            photos.append(read(driver, "driver", self.settings))
-        self._begin(photos, model, options)
-        searches: list[Callable[[], Any]] = [
-            lambda: self._locate(photos[0], options),
-            lambda: fit_driver(locate(self.finder, photos[1], options.driver_face, "driver_face")),
-        ]
-        if driver is None:
-            face, driving = searches[0](), None
-        elif memory.reads_together(photos):
-            face, driving = self.runtime.side_by_side(call, searches)
-        else:
-            driving, face = map(call, searches[::-1])
-        return _fit(face, model, options), driving
-
-    def _locate(self, photo: Photo, options: DrawOptions) -> LocatedFace:
-        face = locate(self.finder, photo, options.face)
-        # A whole photo is read anew, and may first wait for its memory with none held.
-        return face if options.side else replace(face, seen_in=None)
-
-    def _begin(self, photos: Sequence[Photo], model: Model, options: DrawOptions) -> None:
-        """Refuse what cannot be written, and wait for the memory that the work will take."""
-        check_quality(options.format, options.quality)
-        side = options.side and model.size_for(options.side)
-        if is_morph := isinstance(options, InterpolateOptions):
-            pixels = options.k * (side**2 if side else photos[0].pixel_count)
-            if pixels > self.settings.max_morph_pixels:
-                raise TooLarge(
-                    f"{options.k} such frames are {pixels:,} pixels, and the limit is "
-                    f"{self.settings.max_morph_pixels:,}. Ask for fewer or smaller frames.",
-                    "k",
-                )
-        current_job().begin(memory.first_bytes(photos, model, options), is_long=is_morph)
+            return _picture(frame, options, photo)
 
 
-def _fit(face: LocatedFace, model: Model, options: DrawOptions) -> Source:
-    if not options.side:
-        current_job().grow(memory.whole_bytes(face, model, options), face.photo.release)
-    return fit(face, model, options.side, options.frame)
-
-
-def _picture(frame: Frame, options: StillOptions) -> Picture:
-    pixels, source = compose(frame, in_place=True), frame.source
+def _picture(frame: Frame, options: StillOptions, photo: SourceLike) -> Picture:
+    pixels, source = compose(frame, in_place=not isinstance(photo, KeptSource)), frame.source
     return Picture(
         pixels,
         source.model.info.name,
         source.crop(frame.target),
         options.format_for(pixels.shape[2]),
-        _rounded(frame.target.pose),
+        rounded(frame.target.pose),
         options.quality,
         source.whole.compression if source.whole else None,
     )
-
-
-def _rounded(pose: Pose) -> Pose:
-    return Pose(*(round(angle, 2) + 0.0 for angle in astuple(pose)))
-
-
-def _describe(face: DetectedFace) -> Face:
-    """In the photo's own frame, however it was turned to fit the face."""
-    to_own, corners = face.photo.to_own, np.reshape(face.detection.box, (2, 2))
-    x0, y0, x1, y1 = np.sort(to_own.points(corners), axis=0).round(2).ravel().tolist()
-    box, score = (x0, y0, x1, y1), round(face.detection.score, 4)
-    if not isinstance(face, LocatedFace):
-        return Face(box, score)
-    head = head_of(face)
-    roll = math.remainder(head.pose.roll + 90 * face.photo.quarters, 360)
-    landmarks = [(x, y) for x, y in to_own.points(head.landmarks).round(2).tolist()]
-    pose = _rounded(replace(head.pose, roll=roll))
-    return Face(box, score, pose.yaw, pose.pitch, pose.roll, landmarks)

@@ -1,11 +1,21 @@
 """Retarget: the pose and expression that a source is to take, if its model can draw them."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import astuple
+
 from faceturn.geometry.head import retarget as geometry
 from faceturn.geometry.head.controls import adjust
 from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.motion import Follower, within
+from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target
-from faceturn.options import MAX_ANGLES, FrontalizeOptions, TargetOptions
+from faceturn.geometry.head.signals import Signals
+from faceturn.geometry.ramp import ramp
+from faceturn.options import MAX_ANGLES, FrontalizeOptions, LiveOptions, TargetOptions
 from faceturn.pipeline.fit import Source
+
+RETURN_SECONDS = 0.3  # from a held target to a driver who is found again, at smooth = 1
 
 
 def retarget(source: Source, driver: Head | None, options: TargetOptions) -> Target:
@@ -14,6 +24,46 @@ def retarget(source: Source, driver: Head | None, options: TargetOptions) -> Tar
     blame = {axis: "driver" if angle is None else axis for axis, angle in angles.items()}
     source.model.check_turn(source.head.pose, target.pose, blame)
     return adjust(source.head, target, **options.controls)
+
+
+class MovingTarget:
+    """The target for each frame of one driver. A turn eases to the model's limit.
+
+    `rest` is the target before the driver is seen: the source, with the angles and the controls.
+    """
+
+    def __init__(self, source: Source, options: LiveOptions) -> None:
+        self._source, self._options = source, options
+        self.rest = self._held = self._last = retarget(source, None, options)
+        self._follower: Follower | None = None
+        self._first_at: float | None = None
+        self._held_at = -math.inf
+
+    def foresee(self, coming: Sequence[Signals]) -> None:
+        """Before any frame, the signals of the first seconds."""
+        self._following(coming[0]).foresee(coming)
+
+    def __call__(self, signals: Signals | None, time: float) -> Target | None:
+        """None, for the last target, in a frame without the driver."""
+        if signals is None:
+            self._held, self._held_at = self._last, time
+            return None
+        head, options, follower = self._source.head, self._options, self._following(signals)
+        self._first_at = time if self._first_at is None else self._first_at
+        *limits, turn = astuple(self._source.model.info.pose_range)
+        pose = geometry.steered(follower.pose(signals), **options.angles, relative=options.relative)
+        pose = within(pose, self.rest.pose, head.pose, Pose(*limits), turn)
+        target = follower.target(signals, pose, time - self._first_at)
+        self._last = adjust(head, target, **options.controls)
+        if (since := time - self._held_at) < (returning := RETURN_SECONDS * options.smooth):
+            self._last = self._held.toward(self._last, float(ramp(since, 0, returning)))
+        return self._last
+
+    def _following(self, first: Signals) -> Follower:
+        options = self._options
+        how = options.motion, options.transfer, options.strength
+        self._follower = self._follower or Follower(self._source.head, first, *how)
+        return self._follower
 
 
 def retarget_frontal(source: Source, options: FrontalizeOptions) -> Target:

@@ -23,6 +23,8 @@ class Job:
         self.seconds: dict[str, float] = {}
         self.result_bytes = 0
         """So much of its memory outlasts `end`, until `keep(0)`."""
+        self.timeouts = 1.0
+        """How many times the usual time-out it may take."""
         self._budgets = budgets
         self._bytes = 0
         self._is_long = False

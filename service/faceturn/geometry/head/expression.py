@@ -31,6 +31,12 @@ def seal_lips(face: Floats, share: float) -> None:
     face[INNER_LIPS] += share * (face[INNER_LIPS].mean(0) - face[INNER_LIPS])
 
 
+def part_lips(face: Floats, viewed: Floats, source: Floats, gap: float) -> None:
+    """In place: the lips are `gap` apart. `viewed` is the source's face in the new view."""
+    face += lips_parted(gap + lip_gap(viewed) - lip_gap(source) - lip_gap(face))
+    seal_lips(face, float(ramp(gap, 0.2, 0.05) * ramp(lip_gap(source) - gap, 0, 0.1)))
+
+
 def smile_weight(change: Floats) -> float:
     """How much of the smile's mode a change of a face holds."""
     return float(_mouth_solver()[SMILE_MODE] @ change.ravel())

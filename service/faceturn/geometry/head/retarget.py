@@ -11,11 +11,10 @@ from faceturn.geometry.head.expression import (
     FOLDS_FOLLOW,
     MOUTH_MODES,
     lip_gap,
-    lips_parted,
     open_eye,
     openness,
+    part_lips,
     region,
-    seal_lips,
     uncrossed,
 )
 from faceturn.geometry.head.fit import Head
@@ -158,14 +157,16 @@ def shape_at(source: Head, pose: Pose) -> Floats:
     return uncrossed(face + model.view_offset(pose.yaw), source.face)
 
 
+def expression_change(weights: Floats) -> Floats:
+    """468 x 3, for the difference between two people's expression weights."""
+    # Faces at rest differ a little in every mode. That is shape, and must not be carried over.
+    noise = np.where(np.arange(len(weights)) < MOUTH_MODES, MOUTH_NOISE, MODE_NOISE)
+    weights = weights * UNDERREAD * weights**2 / (weights**2 + noise**2)
+    return np.tensordot(weights, head_model().expression, 1)
+
+
 def _with_expression(face: Floats, source: Head, weights: Floats, gap: float) -> Floats:
     """Swap the source's expression for another, with the lips exactly `gap` apart."""
-    change = weights - source.expression
-    # Faces at rest differ a little in every mode. That is shape, and must not be carried over.
-    noise = np.where(np.arange(len(change)) < MOUTH_MODES, MOUTH_NOISE, MODE_NOISE)
-    change = change * UNDERREAD * change**2 / (change**2 + noise**2)
-    acted = face + np.tensordot(change, head_model().expression, 1)
-    acted += lips_parted(gap + lip_gap(face) - lip_gap(source.face) - lip_gap(acted))
-    shut = ramp(gap, 0.2, 0.05) * ramp(lip_gap(source.face) - gap, 0, 0.1)
-    seal_lips(acted, float(shut))
+    acted = face + expression_change(weights - source.expression)
+    part_lips(acted, face, source.face, gap)
     return acted

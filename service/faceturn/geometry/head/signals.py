@@ -1,0 +1,75 @@
+"""What a driver's head does in one frame, and the removal of a tracker's noise from that."""
+
+import math
+from dataclasses import asdict, astuple, dataclass, replace
+
+import numpy as np
+
+from faceturn.arrays import Floats
+from faceturn.geometry.head.expression import lip_gap, openness
+from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.parts import EYES
+from faceturn.geometry.ramp import ramp
+
+# How far each signal of a still face strays from frame to frame, in a noisy webcam's picture.
+NOISE = {
+    "rigid": np.array([0.3, 0.3, 0.11, 0.055, 0.07]),
+    "expression": np.array([0.013] * 2 + [0.045] * 22),  # the jaw and the smile count most
+    "gap": 0.03,
+    "lids": 0.008,
+    "gaze": 0.013,
+}
+HALF_PASSED = 5.5  # times the noise: the motion of which half passes at once, at smooth = 1
+RECENT_SECONDS = 0.3  # over which slow motion adds up
+SETTLING_SECONDS = 1.6  # the time constant for steps within the noise, at smooth = 1
+IRIS_SHOWS = (0.1, 0.2)  # an eye's openness: the iris is a guess, and it is seen
+
+
+@dataclass(frozen=True)
+class Signals:
+    rigid: Floats  # yaw, pitch, roll; then x, y in centimetres from where the head was at first
+    expression: Floats  # as Head.expression
+    gap: Floats  # 1: centimetres between the lips
+    lids: Floats  # 2: each eye's height over its width
+    gaze: Floats  # as Head.gaze
+
+    @classmethod
+    def of(cls, head: Head, first: Head) -> "Signals":
+        return cls(
+            np.append(astuple(head.pose), (head.origin - first.origin) / head.scale),
+            head.expression,
+            np.array([max(lip_gap(head.face), 0)]),
+            np.array([openness(head.face, eye) for eye in EYES]),
+            head.gaze,
+        )
+
+
+class Smoother:
+    """A low-pass filter that opens as motion outgrows the noise, as the 1 euro filter does.
+
+    A still face is held, while a turn, a syllable or a blink passes at once.
+    """
+
+    def __init__(self, smooth: float) -> None:
+        self._smooth = smooth
+        self._time: float | None = None
+        self._last: dict[str, Floats] = {}
+        self._recent: dict[str, Floats] = {}
+
+    def __call__(self, new: Signals, time: float) -> Signals:
+        if self._time is None or not self._smooth:
+            self._time, self._last, self._recent = time, asdict(new), asdict(new)
+            return new
+        seconds, self._time = time - self._time, time
+        seen, gaze = ramp(new.lids.mean(), *IRIS_SHOWS), self._last["gaze"]
+        new = replace(new, gaze=gaze + seen * (new.gaze - gaze))
+        return Signals(**{name: self._filtered(name, getattr(new, name), seconds) for name in NOISE})
+
+    def _filtered(self, name: str, new: Floats, seconds: float) -> Floats:
+        step, travel = new - self._last[name], new - self._recent[name]
+        motion = max(np.mean(np.square(each / NOISE[name])) for each in (step, travel)) ** 3
+        passed = motion / (motion + (HALF_PASSED * self._smooth) ** 6 + 1e-12)
+        held = math.exp(-seconds / (SETTLING_SECONDS * self._smooth)) * (1 - passed)
+        self._recent[name] = new - travel * math.exp(-seconds / RECENT_SECONDS)
+        self._last[name] = new - step * held
+        return self._last[name]
