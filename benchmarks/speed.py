@@ -14,7 +14,8 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from photos import SIZES, varied
+from clips import TALKING_FRAMES, talking
+from photos import PORTRAITS, SIZES, varied
 from timing import Rate, answered, median_ms, rate
 from tools import FACETURN, Call, chosen_parts, free_port, megabytes, print_table, replica, running
 
@@ -122,9 +123,26 @@ def throughput(figures: Figures) -> None:
     print_table("Requests a second (median wait)", head, rows)
 
 
+def animate(figures: Figures) -> None:
+    """Frames a second of a whole `/animate` request, beside FAN's passes"""
+    passes, rows = 1000 / fan_ms(), []
+    with replica(port := free_port()):
+        clip = talking(port)
+        for size in (256, 512):
+            request = Call("/animate", PORTRAITS[1], clip, size=size)
+            per_second = TALKING_FRAMES / median(answered(request, port).seconds for _ in range(3))
+            rows.append((f"{size} px", f"{per_second:.1f}", f"{per_second / passes:.1f}"))
+    print_table("`/animate`", ("Result", "Frames a second", "Times FAN's passes a second"), rows)
+
+
+@cache
+def fan_ms() -> float:
+    return float(output_of(*BASELINES, "fan"))
+
+
 def baselines(figures: Figures) -> None:
     """FAN, the ONNX Runtime floor, LitServe beside our own workers, and eager PyTorch"""
-    figures["One FAN pass, ms"] = float(output_of(*BASELINES, "fan"))
+    figures["One FAN pass, ms"] = fan_ms()
     figures["The floor, requests a second"] = float(output_of(*BASELINES, "floor"))
     with baseline("litserve") as port:
         found = rates(port, calls("reenact", "512 px"), 4)
@@ -182,7 +200,7 @@ def output_of(*command: str | Path) -> str:
 
 def main() -> None:
     figures: Figures = {}
-    for part in chosen_parts(__doc__, startup, latency, throughput, baselines, augment):
+    for part in chosen_parts(__doc__, startup, latency, throughput, animate, baselines, augment):
         part(figures)
     if figures:
         rows = ((title, f"{value:.3g}") for title, value in figures.items())

@@ -1,11 +1,16 @@
-"""Draw the pictures in this folder with the shipped models: `python docs/pictures/make.py`."""
+"""Draw the pictures in this folder with the shipped models: `python docs/pictures/make.py`.
 
+`python docs/pictures/make.py CLIP` draws `talking.webp` instead, from a short clip of speech.
+"""
+
+import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from faceturn import Engine, Picture
+from faceturn.imaging.animation import encode_frames
 
 HERE = Path(__file__).parent
 COLLINS, HOPPER = (HERE.parents[1] / "examples" / n for n in ("astronaut.jpg", "grace_hopper.jpg"))
@@ -46,8 +51,19 @@ def limits(engine: Engine, source: Path, driver: Path) -> dict[str, Picture]:
     }
 
 
+def talking(engine: Engine, clip: str) -> bytes:
+    """Both portraits, side by side. None of the clip's own pixels is shown."""
+    videos = [engine.animate(photo, clip, format="zip") for photo in (COLLINS, HOPPER)]
+    times = [time for time, _ in videos[0].read()]
+    frames = [np.hstack(pair) for pair in zip(*(video.frames for video in videos), strict=True)]
+    return encode_frames(frames, "webp", (len(times) - 1) / times[-1], quality=80)
+
+
 def main() -> None:
     engine = Engine()
+    if sys.argv[1:]:
+        (HERE / "talking.webp").write_bytes(talking(engine, sys.argv[1]))
+        return
     for name, row in {"gallery.jpg": gallery, "limits.jpg": limits}.items():
         write(name, [row(engine, COLLINS, HOPPER), row(engine, HOPPER, COLLINS)])
     morph = engine.interpolate(COLLINS, HOPPER, yaw=-25, k=16, fps=15, loop=True, format="webp")

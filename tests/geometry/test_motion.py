@@ -74,7 +74,9 @@ def test_a_blink_of_one_frame_and_speech_pass_the_smoothing():
 def test_relative_motion_starts_as_the_source_and_adds_the_drivers_changes(views):
     source, driver = (view.head for view in views)
     first = Signals.of(driver, driver)
-    start, end = followed(source, [first, replace(first, rigid=np.add(first.rigid, (9, -4, 3, 1, 50)))])
+    start, end = followed(
+        source, [first, replace(first, rigid=np.add(first.rigid, (9, -4, 3, 1, 50)))]
+    )
     assert start.face == pytest.approx(retarget(source, None).face, abs=1e-6)
     assert np.subtract(astuple(end.pose), astuple(source.pose)) == pytest.approx([9, -4, 3])
     assert 0.3 < end.shift[0] < end.shift[1] <= 1

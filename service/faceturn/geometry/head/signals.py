@@ -12,7 +12,7 @@ from faceturn.geometry.head.parts import EYES
 from faceturn.geometry.ramp import ramp
 
 # How far each signal of a still face strays from frame to frame, in a noisy webcam's picture.
-NOISE = {
+NOISE: dict[str, Floats | float] = {
     "rigid": np.array([0.3, 0.3, 0.11, 0.055, 0.07]),
     "expression": np.array([0.013] * 2 + [0.045] * 22),  # the jaw and the smile count most
     "gap": 0.03,
@@ -63,7 +63,9 @@ class Smoother:
         seconds, self._time = time - self._time, time
         seen, gaze = ramp(new.lids.mean(), *IRIS_SHOWS), self._last["gaze"]
         new = replace(new, gaze=gaze + seen * (new.gaze - gaze))
-        return Signals(**{name: self._filtered(name, getattr(new, name), seconds) for name in NOISE})
+        return Signals(
+            **{name: self._filtered(name, getattr(new, name), seconds) for name in NOISE}
+        )
 
     def _filtered(self, name: str, new: Floats, seconds: float) -> Floats:
         step, travel = new - self._last[name], new - self._recent[name]
