@@ -69,11 +69,17 @@ def test_a_refused_driver_leaves_the_angles_and_the_picture(tab, saved):
     expect(tab("#driver .error")).to_contain_text("This file is not a JPEG")
     tab.pick("#driver", saved(Image.new("RGB", (99, 99))))
     expect(tab("#driver .error")).to_contain_text("No face")
+    unfitted = {"faces": [{"box": [0, 0, 9, 9], "yaw": None, "landmarks": None}]}
+    tab.page.route("**/analyze", lambda route: route.fulfill(json=unfitted), times=1)
+    tab.pick("#driver", opening)
+    expect(tab("#driver .error")).to_contain_text("too small, hidden or turned away")
     tab.shows(f"yaw={OPENING_YAW}", without="driver")
     assert tab.drawn() == opening
     tab("#driver").get_by_alt_text("Grace Hopper").click()
     tab.shows("driver=@examples/grace_hopper.jpg", without="yaw")
     expect(tab("#driver .error")).to_be_empty()
+    tab("#driver .remove").click()
+    tab.shows(f"yaw={OPENING_YAW}", without="driver")
 
 
 def test_a_failure_clears_the_stage_and_is_told_in_plain_words(tab, post, tmp_path):

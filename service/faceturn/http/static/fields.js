@@ -4,8 +4,6 @@ import { faceOf } from "./photos.js";
 import { service } from "./service.js";
 import { state } from "./state.js";
 
-export const AXES = ["yaw", "pitch", "roll"];
-
 const POSED = ["reenact", "interpolate"];
 const ACTED = [...POSED, "animate"];
 const ANGLES = [
@@ -129,7 +127,7 @@ export function allowedValues(field) {
 /** The value that was set, unless it does not apply or this model lacks it. */
 export function valueOf(id) {
   const field = FIELDS[id];
-  if (!applies(field)) return field.default;
+  if (!applies(field) || (state.yielding.includes(id) && faceOf("driver"))) return field.default;
   const wishes = [state.values[id] ?? state.opening[id] ?? field.start ?? field.default, field.default];
   const allowed = allowedValues(field);
   if (!allowed) return wishes[0];

@@ -2,7 +2,6 @@
 
 import { followDownload } from "./download.js";
 import { choose, example, followPhotos } from "./photos.js";
-import { followDriver } from "./pose.js";
 import { currentRequest, isReading } from "./request.js";
 import { followResult, shown } from "./result.js";
 import { followService, recallKey } from "./service.js";
@@ -19,7 +18,6 @@ import { showStage } from "./views/stage.js";
 onChange(() => {
   followService();
   followPhotos();
-  followDriver();
   const [request, isWaiting] = [currentRequest(), isReading()];
   followResult(request, isWaiting);
   followDownload(request, isWaiting);

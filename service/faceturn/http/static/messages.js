@@ -10,6 +10,7 @@ const BY_CODE = {
   upload_timeout: "The upload stalled.",
   proxy_limit: "The server in front of the service takes no upload this large. Use a smaller file.",
   unreadable: "This file cannot be read. Choose it again.",
+  unfitted: "This face is too small, hidden or turned away to be drawn. Choose another.",
   empty_photo: "No face was found. Use a photo with one in plain view.",
 };
 
@@ -41,6 +42,8 @@ function reworded(detail, field) {
     .replace(/\bin (source|driver)\b/, "in this file")
     .replace(/\bmodel (?!must)[\w.-]+/gi, "this model")
     .replace(/\bSend\b/, "Use")
+    .replace("use reenact", "choose Turn")
+    .replace(/`([^`]*)`/g, "“$1”")
     .replace(/(\d[\d,]*) bytes/g, (_, digits) => amount(number(digits) / 2 ** 20, "MB"))
     .replace(/(\d[\d,]{5,}) pixels/g, (_, digits) => amount(number(digits) / 1e6, "megapixels"))
     .replace(/^(\w+):/, (name) => (FIELDS[field] ? `${FIELDS[field].label}:` : name));

@@ -3,7 +3,7 @@
 import { call, json, Problem } from "./api.js";
 import { Query } from "./query.js";
 import { service } from "./service.js";
-import { change, state } from "./state.js";
+import { AXES, change, state } from "./state.js";
 
 /** The modes in which each slot is used. */
 export const SLOTS = {
@@ -40,30 +40,36 @@ export function choose(slot, choice) {
   if (opened[slot].problem && choice?.id === opened[slot].key) opened[slot].restart();
   change({ chosen: { ...state.chosen, [slot]: choice }, faces: { ...state.faces, [slot]: null } });
   if (slot === "source") change({ opening: {} });
-  if (slot === "driver") change({ isDriverNew: choice !== null });
+  if (slot === "driver") change({ yielding: AXES });
 }
 
 export function followPhotos() {
   if (!service.value) return;
   for (const [slot, modes] of Object.entries(SLOTS)) {
     const choice = state.chosen[slot];
-    const load = slot === "clip" ? readFile : readPhoto;
+    const load = slot === "clip" ? readClip : readPhoto;
     if (modes.includes(state.mode)) opened[slot].want(choice?.id ?? null, (signal) => load(choice, signal));
   }
 }
 
-/** A slot's chosen face, with its `index`, once the photo has been read and has one. */
-export function faceOf(slot) {
+/** The index of a slot's chosen face, once the photo has been read and has one. */
+export function faceIndex(slot) {
   const photo = opened[slot].current;
   if (!photo?.faces?.length) return null;
   const fitted = Math.max(0, photo.faces.findIndex((face) => face.landmarks));
-  const index = state.faces[slot] ?? (photo.aim ? nearestFace(photo, photo.aim) : fitted);
-  return { ...photo.faces[index], index };
+  return state.faces[slot] ?? (photo.aim ? nearestFace(photo, photo.aim) : fitted);
+}
+
+/** That face with its `index`, if it can be drawn. */
+export function faceOf(slot) {
+  const index = faceIndex(slot);
+  const face = opened[slot].current?.faces?.[index];
+  return face?.landmarks ? { ...face, index } : null;
 }
 
 export function problemOf(slot) {
   const { current, problem } = opened[slot];
-  if (current?.faces?.length === 0) return new Problem({ code: "empty_photo" });
+  if (current?.faces && !faceOf(slot)) return new Problem({ code: current.faces.length ? "unfitted" : "empty_photo" });
   return problem?.isTransient ? null : problem;
 }
 
@@ -86,20 +92,22 @@ export function nearestFace(photo, [x, y]) {
 }
 
 /** A copy, since a file that changes on disk can be sent no more. */
-async function readFile(choice, signal) {
+async function readFile(choice, mostBytes, signal) {
   const blob = choice.blob ?? (await call(`static/${choice.path}`, null, signal)).blob;
-  if (blob.size > service.value.limits.max_bytes) {
-    throw new Problem({ code: "too_large", detail: `This file is over ${service.value.limits.max_bytes} bytes. Use a smaller one.` });
-  }
+  if (blob.size > mostBytes) throw new Problem({ code: "too_large", detail: `This file is over ${mostBytes} bytes. Use a smaller one.` });
   const bytes = await blob.arrayBuffer().catch(() => {
     throw new Problem({ code: "unreadable" });
   });
   return { ...choice, file: new File([bytes], "upload", { type: blob.type }) };
 }
 
+function readClip(choice, signal) {
+  return readFile(choice, service.value.limits.max_clip_bytes, signal);
+}
+
 /** The service draws the picture: browsers lack some formats, and ignore the EXIF of others. */
 async function readPhoto(choice, signal) {
-  const source = await readFile(choice, signal);
+  const source = await readFile(choice, service.value.limits.max_bytes, signal);
   const { faces } = await json(await call("analyze", { source }, signal));
   const { blob, headers } = await call("preview", { source }, signal);
   const picture = await createImageBitmap(blob);

@@ -1,22 +1,11 @@
 // The pose that the sliders show and the request asks for.
 
-import { AXES, model, valueOf } from "./fields.js";
+import { model, valueOf } from "./fields.js";
 import { faceOf } from "./photos.js";
-import { change, clearValues, setValues, state } from "./state.js";
+import { AXES } from "./state.js";
 
 const STEPS_BACK = 200;
 const MARGIN_DEGREES = 0.1;
-
-export function setAngles(angles) {
-  setValues(angles);
-  change({ isDriverNew: false });
-}
-
-export function followDriver() {
-  if (!state.isDriverNew || !faceOf("driver")) return;
-  clearValues(AXES);
-  change({ isDriverNew: false });
-}
 
 /**
  * `pose` has every axis, and `pinned` those that were set; the others follow the photos.

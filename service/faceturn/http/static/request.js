@@ -1,9 +1,9 @@
 // The one request that the state stands for. The picture, the download and the curl line are its.
 
-import { applies, AXES, FIELDS, valueOf } from "./fields.js";
+import { applies, FIELDS, valueOf } from "./fields.js";
 import { faceOf, opened, SLOTS } from "./photos.js";
 import { target } from "./pose.js";
-import { state, without } from "./state.js";
+import { AXES, state, without } from "./state.js";
 
 const SUFFIXES = { jpeg: "jpg", strip: "png" };
 

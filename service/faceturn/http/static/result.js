@@ -1,13 +1,13 @@
 // What the service draws for the current request.
 
 import { call } from "./api.js";
-import { allowedValues, AXES, FIELDS, GROUPS, valueOf } from "./fields.js";
+import { allowedValues, FIELDS, GROUPS, valueOf } from "./fields.js";
 import { decodeClip, decodeMorph, decodeStill, playsMp4 } from "./media.js";
 import { centreOf, choose, faceOf, fromPage, opened } from "./photos.js";
-import { setAngles, target } from "./pose.js";
+import { target } from "./pose.js";
 import { Query } from "./query.js";
 import { OWN_POSE, Request } from "./request.js";
-import { clearValues, setValues, state } from "./state.js";
+import { AXES, clearValues, setValues, state } from "./state.js";
 
 const DECODERS = { interpolate: decodeMorph, animate: decodeClip };
 const STEP_SIZE = "512";
@@ -35,9 +35,8 @@ export function useAsSource(request) {
   const { blob } = shown().current;
   const aim = request.fields.output === "photo" ? centreOf(opened.source.current, faceOf("source")) : [0.5, 0.5];
   const { pose, pinned } = target();
-  setValues({ ...state.opening, ...state.values });
   // A share of the way to the driver would be taken once more, as would the expression controls.
-  setAngles(request.fields.strength === undefined ? pinned : Object.fromEntries(AXES.map((axis) => [axis, Math.round(pose[axis])])));
+  setValues(request.fields.strength === undefined ? pinned : Object.fromEntries(AXES.map((axis) => [axis, Math.round(pose[axis])])));
   clearValues(GROUPS.filter(({ id }) => ["face", "look"].includes(id)).flatMap(({ fields }) => fields.map(({ id }) => id)));
   choose("source", fromPage(blob, request.fileName(blob.type), aim));
 }

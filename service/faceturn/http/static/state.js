@@ -1,5 +1,7 @@
 // All that the user has chosen. What is fetched and shown follows from it, in main.js.
 
+export const AXES = ["yaw", "pitch", "roll"];
+
 export const state = {
   /** The route in use. */
   mode: "reenact",
@@ -11,8 +13,8 @@ export const state = {
   values: {},
   /** The opening picture's values. They lie under `values`, and go with that picture's source. */
   opening: {},
-  /** The angles make way for a new driver's pose, once that driver proves usable. */
-  isDriverNew: false,
+  /** The angles not set since the driver was chosen. They yield to it, for as long as it is usable. */
+  yielding: [],
   /** The share of a comparison that shows "before", from 0 to 100. */
   wipe: 50,
   /** A download that was asked for, as `{ request }`. The request is null until there is one. */
@@ -43,7 +45,7 @@ export function onChange(callback) {
 }
 
 export function setValues(values) {
-  change({ values: { ...state.values, ...values } });
+  change({ values: { ...state.values, ...values }, yielding: state.yielding.filter((axis) => !(axis in values)) });
 }
 
 export function clearValues(ids) {

@@ -1,8 +1,8 @@
 // The modes, and a control for each field.
 
-import { allowedValues, applies, AXES, choicesOf, GROUPS, model, valueOf } from "../fields.js";
+import { allowedValues, applies, choicesOf, GROUPS, model, valueOf } from "../fields.js";
 import { faceOf } from "../photos.js";
-import { setAngles, target } from "../pose.js";
+import { target } from "../pose.js";
 import { change, clearValues, setValues, state } from "../state.js";
 import { $, element, hasChanged, setText } from "./dom.js";
 
@@ -85,7 +85,7 @@ function buildGroup({ id, title, fields, resets }) {
 
 function buildField(field) {
   const { id, kind, label, hint = "" } = field;
-  const set = (value) => (AXES.includes(id) ? setAngles : setValues)({ [id]: value });
+  const set = (value) => setValues({ [id]: value });
   const caption = kind === "segments" ? element("span", {}, label) : element("label", { htmlFor: id }, label);
   return element("div", { className: `field ${kind}-field`, title: hint }, caption, ...KINDS[kind].build(field, set));
 }

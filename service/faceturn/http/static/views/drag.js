@@ -1,7 +1,7 @@
 // Dragging the picture turns the head, or moves the wipe.
 
-import { setAngles, target } from "../pose.js";
-import { change } from "../state.js";
+import { target } from "../pose.js";
+import { change, setValues } from "../state.js";
 import { $ } from "./dom.js";
 
 const DEGREES_ACROSS_THE_STAGE = 120;
@@ -31,7 +31,7 @@ stage.onpointerdown = (down) => {
       if (isAcross) change({ wipe: Math.max(0, Math.min(100, (100 * (x - left)) / width)) });
       return;
     }
-    if (isAcross) setAngles({ yaw: Math.round(yaw + degrees(right)) });
-    if (isUpward) setAngles({ pitch: Math.round(pitch + degrees(up)) });
+    if (isAcross) setValues({ yaw: Math.round(yaw + degrees(right)) });
+    if (isUpward) setValues({ pitch: Math.round(pitch + degrees(up)) });
   };
 };

@@ -2,7 +2,7 @@
 
 import { decodeClip } from "../media.js";
 import { explain } from "../messages.js";
-import { boxOf, choose, example, faceOf, fromDisk, nearestFace, opened, problemOf, SLOTS } from "../photos.js";
+import { boxOf, choose, example, faceIndex, fromDisk, nearestFace, opened, problemOf, SLOTS } from "../photos.js";
 import { change, state } from "../state.js";
 import { $, element, hasChanged, paint, play, prefersStillness, setText } from "./dom.js";
 
@@ -36,7 +36,7 @@ export function showSlots({ problem }) {
     root.ariaBusy = isPending;
     for (const marks of [part(".boxes"), part(".faces")]) {
       [...marks.children].forEach((mark, index) => {
-        const isChosen = index === faceOf(slot).index;
+        const isChosen = index === faceIndex(slot);
         mark.classList.toggle("chosen", isChosen);
         if (mark.tagName === "BUTTON") mark.ariaPressed = isChosen;
       });
