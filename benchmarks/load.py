@@ -1,23 +1,31 @@
 """Bounded load tests against servers on loopback. Linux only; `restart` needs nginx."""
 
 import io
-import re
 import sys
-import tempfile
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
-from photos import PORTRAITS, enlarged
+from photos import PORTRAITS, blank, enlarged
 from PIL import Image
-from tools import Answer, Call, chosen_parts, free_port, megabytes, print_table, replica, running
+from tools import (
+    Answer,
+    Call,
+    chosen_parts,
+    free_port,
+    gauge,
+    megabytes,
+    nginx,
+    print_table,
+    repeating,
+    replica,
+    wait_for,
+)
 
 Result = tuple[bool, str]
 """Whether a test passed, and what it found."""
@@ -123,6 +131,95 @@ def large() -> Result:
     )
 
 
+def refusals() -> Result:
+    """Twelve faceless 48 MP PNGs, then four 48 MP photos that time out and four that hang up"""
+    faceless = Call("/reenact", blank((8000, 6000)), yaw=5)
+    slow = Call("/reenact", enlarged((8000, 6000), "JPEG"), yaw=20, output="photo")
+    with replica(port := free_port()) as server:
+        before = megabytes(server, "VmRSS")
+        refused = [faceless.send(port) for _ in range(12)]
+        for _ in range(4):
+            with slow.begin(port):
+                wait_for(port, "requests_in_progress", 1)
+                time.sleep(0.5)
+            wait_for(port, "requests_in_progress", 0)
+        grown = [megabytes(server, "VmRSS") - before]
+    with replica(port := free_port(), "--request-timeout=0.3") as server:
+        before = megabytes(server, "VmRSS")
+        late = [slow.send(port) for _ in range(4)]
+        wait_for(port, "requests_in_progress", 0)
+        grown.append(megabytes(server, "VmRSS") - before)
+    return statuses(refused + late) == {422: 12, 504: 4} and max(grown) < 100, (
+        f"{counted(refused + late)}. Resident memory grew by {max(grown):.0f} MB."
+    )
+
+
+def passing() -> Result:
+    """Six 12 MP photos at once during a 61-frame, 1024 px morph, then a morph of such a photo"""
+    phone = enlarged((4000, 3000), "JPEG")
+    stills = [Call("/reenact", phone, yaw=15, output=each) for each in ("crop", "photo")] * 3
+    with replica(port := free_port()), ThreadPoolExecutor(7) as pool:
+        morph = pool.submit(Call("/interpolate", PORTRAITS[0], yaw=25, k=61, size=1024).send, port)
+        wait_for(port, "requests_in_progress", 1)
+        answers = list(pool.map(lambda call: call.send(port), stills))
+        have_passed = not morph.done()
+        morphs = [morph.result(), Call("/interpolate", phone, yaw=15, output="photo").send(port)]
+    return have_passed and set(statuses(answers + morphs)) == {200}, (
+        f"{counted(answers + morphs)}. The photos took {latency(answers)}, and the morphs "
+        f"{morphs[0].seconds:.0f} and {morphs[1].seconds:.0f} s."
+    )
+
+
+def trickle() -> Result:
+    """Single requests beside five 33 MB uploads that slow to a trickle, and ten unread answers"""
+    upload = Call("/analyze", bytes(33_000_000))
+    large_answer = Call(
+        "/reenact", enlarged((4000, 3000), "JPEG"), yaw=5, output="photo", format="png"
+    )
+    with replica(port := free_port()), ExitStack() as connections:
+        for _ in range(10):
+            connections.enter_context(large_answer.begin(port))
+        slow = [connections.enter_context(upload.begin(port, held_back=1000)) for _ in range(5)]
+        start, names = time.perf_counter(), ("upload_bytes", "answer_bytes", "requests_in_progress")
+        most_unread, answers = 0.0, []
+        while any(gauge(port, name) for name in names) and time.perf_counter() < start + 90:
+            most_unread = max(most_unread, gauge(port, "answer_bytes"))
+            for connection in slow:
+                with suppress(OSError):
+                    connection.send(b"0")
+            answers.append(TURNS[0].send(port))
+            time.sleep(1)
+        seconds = time.perf_counter() - start
+    return set(statuses(answers)) == {200} and most_unread > 0 and seconds < 90, (
+        f"{counted(answers)}, in {latency(answers)}. Unread answers held up to "
+        f"{most_unread / 1e6:.0f} MB, and all was let go after {seconds:.0f} s."
+    )
+
+
+def largest() -> Result:
+    """The costliest requests that the limits allow, one at a time"""
+    full, whole = (11_500, 8_600), {"yaw": 30, "output": "photo"}
+    hundred, selfie = enlarged(full, "JPEG"), enlarged((4000, 3000), "JPEG", (100, 20, 360, 215))
+    calls = [
+        Call("/reenact", hundred, **whole),
+        Call("/reenact", hundred, hundred, size=1024, frame="arcface"),
+        Call("/reenact", blank(full), yaw=5),
+        Call("/reenact", enlarged((9600, 7200), "JPEG"), **whole),
+        Call("/frontalize", enlarged((8000, 6000), "JPEG"), output="photo", format="png"),
+        Call("/reenact", enlarged((7000, 5200), "WEBP"), yaw=30),
+        Call("/reenact", selfie, yaw=30, size=1024, frame="face"),
+        Call("/interpolate", selfie, **whole),
+        Call("/interpolate", enlarged((4000, 3000), "JPEG"), **whole, format="mp4"),
+        Call("/interpolate", selfie, yaw=30, size=1024, k=50, format="strip"),
+    ]
+    with replica(port := free_port(), "--request-timeout=110") as server:
+        answers = [replace(call.send(port), body=b"") for call in calls]
+        peak = megabytes(server, "VmHWM")
+    return statuses(answers) == {200: 8, 413: 1, 422: 1} and peak < 1000, (
+        f"{counted(answers)}. Resident MB: {peak:.0f} at the peak."
+    )
+
+
 def restart() -> Result:
     """Six clients on two replicas behind nginx, each replica in turn restarted with SIGTERM"""
     port, *ports = (free_port() for _ in range(3))
@@ -143,42 +240,6 @@ def restart() -> Result:
     return set(statuses(answers)) == {200} and not wrong, (
         f"{counted(answers)}, {wrong} wrong pictures."
     )
-
-
-@contextmanager
-def repeating(port: int, calls: list[Call], pause: float = 0) -> Iterator[list[Answer]]:
-    """One client that sends the calls round and round, for the length of the block."""
-    answers: list[Answer] = []
-    stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.wait(pause):
-            answers.append(calls[len(answers) % len(calls)].send(port))
-
-    thread = threading.Thread(target=repeat)
-    thread.start()
-    try:
-        yield answers
-    finally:
-        stop.set()
-        thread.join()
-
-
-@contextmanager
-def nginx(port: int, first: int, second: int) -> Iterator[None]:
-    """`docker/nginx.conf`, with only its ports changed."""
-    ports = {"8000": port, "8001": first, "8002": second}
-    site = (Path(__file__).parent.parent / "docker/nginx.conf").read_text()
-    site = re.sub(r"\b800[012]\b", lambda match: str(ports[match[0]]), site)
-    with tempfile.TemporaryDirectory() as folder:
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
-        config = Path(folder, "nginx.conf")
-        config.write_text(
-            f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{site}}}"
-        )
-        with running(port, "nginx", "-e", "stderr", "-c", config):
-            yield
 
 
 def same_picture(first: bytes, second: bytes) -> bool:
@@ -212,7 +273,9 @@ def counted(answers: Iterable[Answer]) -> str:
 
 
 def main() -> int:
-    tests = chosen_parts(__doc__, overload, fairness, soak, large, restart)
+    tests = chosen_parts(
+        __doc__, overload, fairness, passing, trickle, refusals, soak, large, largest, restart
+    )
     results = [test() for test in tests]
     rows = [
         (f"`{test.__name__}`", test.__doc__, found, "yes" if has_passed else "**no**")

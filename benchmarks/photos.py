@@ -26,6 +26,13 @@ def enlarged(
     return _saved(picture, np.random.default_rng(0), format, **options)
 
 
+def blank(size: Size) -> bytes:
+    """A PNG with no face."""
+    file = io.BytesIO()
+    Image.new("RGB", size, "grey").save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
 @cache
 def varied(size: Size, count: int) -> list[bytes]:
     """JPEGs of the two people in turn, each framed, leant and mirrored in its own way."""

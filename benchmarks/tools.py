@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -40,6 +41,14 @@ class Call:
         data = {name: str(value) for name, value in fields.items()}
         request = httpx.Request("POST" if photos else "GET", route, files=files, data=data)
         self._request = (request.method, route, request.read(), dict(request.headers))
+
+    @contextmanager
+    def begin(self, port: int, held_back: int = 0) -> Iterator[http.client.HTTPConnection]:
+        """Send all but the last bytes, read nothing, and hang up after the block."""
+        method, route, body, headers = self._request
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            connection.request(method, route, body[: len(body) - held_back], headers)
+            yield connection
 
     def send(self, port: int) -> Answer:
         start = time.perf_counter()
@@ -90,6 +99,55 @@ def running(port: int, *command: str | Path) -> Iterator[Process]:
 
 def replica(port: int, *options: str) -> AbstractContextManager[Process]:
     return running(port, FACETURN, "serve", f"--port={port}", *options)
+
+
+@contextmanager
+def nginx(port: int, first: int, second: int) -> Iterator[None]:
+    """`docker/nginx.conf`, with only its ports changed."""
+    ports = {"8000": port, "8001": first, "8002": second}
+    site = (Path(__file__).parent.parent / "docker/nginx.conf").read_text()
+    site = re.sub(r"\b800[012]\b", lambda match: str(ports[match[0]]), site)
+    with tempfile.TemporaryDirectory() as folder:
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        paths = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+        config = Path(folder, "nginx.conf")
+        config.write_text(
+            f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{site}}}"
+        )
+        with running(port, "nginx", "-e", "stderr", "-c", config):
+            yield
+
+
+@contextmanager
+def repeating(port: int, calls: list[Call], pause: float = 0) -> Iterator[list[Answer]]:
+    """One client that sends the calls round and round, for the length of the block."""
+    answers: list[Answer] = []
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(pause):
+            answers.append(calls[len(answers) % len(calls)].send(port))
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield answers
+    finally:
+        stop.set()
+        thread.join()
+
+
+def gauge(port: int, name: str) -> float:
+    lines = Call("/metrics").send(port).body.decode()
+    return float(re.findall(rf"^faceturn_{name} (.*)", lines, re.MULTILINE)[0])
+
+
+def wait_for(port: int, name: str, value: float) -> None:
+    deadline = time.monotonic() + 120
+    while gauge(port, name) != value:
+        if time.monotonic() > deadline:
+            sys.exit(f"{name} never became {value}.")
+        time.sleep(0.02)
 
 
 def chosen_parts(description: str | None, *parts: Callable[..., Any]) -> list[Callable[..., Any]]:

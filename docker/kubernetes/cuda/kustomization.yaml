@@ -10,6 +10,9 @@ patches:
       metadata:
         name: faceturn
       spec:
+        # A new pod cannot start until an old one gives up its GPU.
+        strategy:
+          rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
         template:
           spec:
             containers:
