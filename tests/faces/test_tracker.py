@@ -66,5 +66,6 @@ def test_after_a_cut_a_new_face_stands_in_until_the_person_is_back(tracked):
     assert (found[13], found[-1]) == ("admiral", "astronaut")
 
 
-def test_a_change_of_exposure_loses_nobody(tracked):
-    assert tracked([(0, None)] * 4, lambda index: 0.6 if index > 1 else 1) == ["astronaut"] * 4
+@pytest.mark.parametrize("light", [0.3, np.array([1, 0.85, 0.6])])
+def test_a_change_of_light_loses_nobody(tracked, light):
+    assert tracked([(0, None)] * 4, lambda index: light if index > 1 else 1) == ["astronaut"] * 4

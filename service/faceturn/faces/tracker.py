@@ -12,7 +12,7 @@ from faceturn.geometry.window import halve
 
 SEARCHED_SIDE = 1024  # up to here the detector needs no tiles
 MOST_CANDIDATES = 6
-ALIKE = 1.3  # the largest `Appearance.distance` within one person
+ALIKE = 1.0  # the largest `Appearance.distance` within one person
 VIEW_DEGREES = 12  # the person's appearance is remembered for each such step of yaw and pitch
 MEMORY_SECONDS = 0.5  # the time constant in which that follows the light
 PATIENCE_SECONDS = 1.0
@@ -37,7 +37,7 @@ class Sighting:
 class Tracker:
     """Those who were in view beside the person are never followed.
 
-    A cut or a change of light can make the person look new. So once they have been missing for a
+    A cut can make the person look new. So once they have been missing for a
     while, a face that is new stands in, until they are seen again.
     """
 

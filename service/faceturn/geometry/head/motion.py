@@ -35,6 +35,7 @@ from faceturn.geometry.ramp import ramp
 
 SHIFT_SHARE, WIDEST_SHIFT_CM = 0.5, 1.0  # of the driver's travel, and where that levels off
 WIDEST_MOUTH_CM = 3.0
+GRIN_CM = 1.3  # lips that are this much further apart than the driver's move half as far
 EASING_STARTS = 0.8  # of a limit
 LIPS_SETTLE_SECONDS = 0.08
 # An eye's openness: the least that counts as open, and what it may rise to before it is wide.
@@ -108,7 +109,8 @@ class Follower:
         settled = float(ramp(seconds, 0, LIPS_SETTLE_SECONDS))
         speaking = float(self._first.gap[0]) * (1 - settled) + self._speech_gap * settled
         self._gap = min(self._gap, speaking, gap + own)
-        return eased(own + gap - self._gap, WIDEST_MOUTH_CM, own)
+        gain = 1 / (1 + max(own - self._gap, 0) / GRIN_CM)
+        return eased(own + gain * (gap - self._gap), WIDEST_MOUTH_CM, own)
 
     def _move_lids(self, face: Floats, now: Signals) -> None:
         """Eye size is shape, so the source's eyes change by the same share as the driver's."""
