@@ -27,8 +27,8 @@ def filtered(series, smooth=0.5):
 
 def followed(source, series, motion="relative", transfer="both", foresee=False):
     follower = Follower(source, series[0], motion, transfer, 1.0)
-    if foresee:
-        follower.foresee(series)
+    for each in series * foresee:
+        follower.foresee(each)
     return [follower.target(each, follower.pose(each), i / 10) for i, each in enumerate(series)]
 
 

@@ -1,14 +1,22 @@
 """/animate, through HTTP and through both clients."""
 
 import asyncio
+import http.client
 import io
+import time
+from contextlib import closing
 
 import av
 import numpy as np
 import pytest
+from starlette.responses import Response
 
 from faceturn import AsyncClient, Client
 from faceturn.errors import NoFace
+from faceturn.http.admission import Admission
+from faceturn.http.metrics import Metrics
+from faceturn.scheduling.job import Job, working_for
+from faceturn.settings import ServerSettings
 
 MARK = b"compositeWithTrainedAlgorithmicMedia"
 BLANK = np.zeros((64, 64, 3), np.uint8)
@@ -45,7 +53,7 @@ def test_a_client_gets_the_file_that_an_engine_makes(client, engine, clip, hoppe
     local = engine.animate(kept, clip, format=format, wink=1)
     assert (video.model, video.crop) == (local.model, local.crop)
     assert MARK in video.encode()
-    assert [time for time, _ in video.read()] == pytest.approx(np.arange(10) / 25)
+    assert [start for start, _ in video.read()] == pytest.approx(np.arange(10) / 25)
     assert np.abs(np.subtract(video.frames, local.frames, dtype=int)).mean() < 1
 
 
@@ -86,3 +94,38 @@ def test_each_limit_is_listed_and_kept(strict, post, refusal, filmed, turning):
 def test_a_result_that_memory_cannot_hold_is_refused(post, refusal, filmed):
     response = post("/animate", driver=filmed([BLANK] * 400), format="zip", size=1024)
     assert refusal(response)[:2] == (413, "too_large")
+
+
+def test_a_still_passes_a_clip_which_is_dropped_when_its_client_leaves(
+    client, post, filmed, metric, wait_until, astronaut_jpeg
+):
+    files = {"source": astronaut_jpeg, "driver": filmed([BLANK] * 2900)}
+    request = client.build_request("POST", "/animate", files=files)
+    with closing(http.client.HTTPConnection(request.url.host, request.url.port)) as connection:
+        connection.request("POST", "/animate", request.read(), dict(request.headers))
+        wait_until(lambda: metric(client, "requests_in_progress"))
+        assert post("/reenact", yaw=5).status_code == 200
+        assert metric(client, "requests_in_progress") == 1
+    wait_until(lambda: not metric(client, "requests_in_progress"))
+
+
+def test_the_time_out_grows_with_the_clip(engine, filmed, astronaut_jpeg):
+    timeouts = []
+    for count in (1, 10):
+        with working_for(Job()) as job, pytest.raises(NoFace):
+            engine.animate(astronaut_jpeg, filmed([BLANK] * count))
+        timeouts.append(job.timeouts - 1)
+    assert timeouts[1] == pytest.approx(10 * timeouts[0]) and timeouts[0] > 0
+
+
+def test_work_that_has_earned_more_time_outlasts_the_usual_time_out():
+    admission, job = Admission(ServerSettings(request_timeout=0.001), Metrics(), 1), Job()
+    job.timeouts = 10**6
+
+    def work():
+        time.sleep(0.05)
+        return Response(b"done")
+
+    answer = asyncio.run(admission.run(work, job, asyncio.Event().wait, is_long=True))
+    admission.close()
+    assert answer.body == b"done"

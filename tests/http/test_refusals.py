@@ -80,8 +80,10 @@ def test_a_turn_beyond_the_model_names_the_limit(post, refusal):
     assert "up to" in response.json()["detail"]
 
 
-def test_frames_times_pixels_are_limited(post, refusal):
-    assert refusal(post("/interpolate", yaw=5, k=120, size=1024)) == (413, "too_large", "k")
+def test_frames_times_pixels_are_limited(post, refusal, saved):
+    photo = saved(Image.new("RGB", (1200, 1000)))
+    response = post("/interpolate", photo, yaw=5, k=120, output="photo")
+    assert refusal(response) == (413, "too_large", "k")
 
 
 def test_a_declared_length_is_refused_before_the_body_is_sent(client, begin_upload, refusal):

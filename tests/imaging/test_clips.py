@@ -2,6 +2,7 @@
 
 import io
 import socket
+import struct
 import sys
 from fractions import Fraction
 
@@ -45,7 +46,7 @@ def read(content, **limits):
 
 def rewritten(content, format="mp4"):
     clip, file = open_clip(content, ClipLimits()), io.BytesIO()
-    write_frames(file, clip.frames(), clip.count, format, frames(), sound=clip.sound())
+    write_frames(file, clip.frames(), clip.count, format, frames(), sound=clip.sound)
     return file.getvalue()
 
 
@@ -120,6 +121,11 @@ def test_an_animated_picture_has_the_times_that_a_browser_gives_it(saved, format
     first, *rest = map(Image.fromarray, frames(4))
     clip = saved(first, format, save_all=True, append_images=rest, duration=[40, 0, 200, 40])
     assert [each.start for each in read(clip)] == pytest.approx([0, 0.04, 0.14, 0.34])
+    assert open_clip(clip, ClipLimits(seconds=0.38)).count == 4
+    with pytest.raises(TooLarge):
+        open_clip(clip, ClipLimits(seconds=0.37))
+    with pytest.raises(CorruptImage):
+        read(clip[:-50])
 
 
 @pytest.mark.parametrize("limit", [{"seconds": 0.3}, {"frames": 11}, {"pixels": 48 * 64 - 1}])
@@ -127,6 +133,10 @@ def test_a_limit_is_found_on_opening(filmed, limit):
     with pytest.raises(TooLarge):
         open_clip(filmed(frames()), ClipLimits(**limit))
     assert len(read(filmed(frames()), seconds=0.48, frames=12, pixels=48 * 64)) == 12
+
+
+def test_uncompressed_sound_is_not_counted_as_frames(filmed):
+    assert len(read(filmed(frames(), "mov", sound="pcm_s16le"), frames=12)) == 12
 
 
 def test_frames_far_beyond_the_limit_are_named_as_the_cause(filmed):
@@ -159,11 +169,21 @@ def test_any_damage_gives_frames_or_a_refusal(filmed, kind, seed):
     content[random.integers(0, len(content), 12)] = random.integers(0, 256, 12)
     try:
         clip = open_clip(content.tobytes(), ClipLimits(10**5, 10, 100))
-        write_frames(file := io.BytesIO(), clip.frames(), clip.count, "mp4", [], sound=clip.sound())
+        write_frames(file := io.BytesIO(), clip.frames(), clip.count, "mp4", [], sound=clip.sound)
     except RequestError as error:
         assert error.status in (413, 415, 422)
     else:
         assert read(file.getvalue())
+
+
+def test_a_small_file_that_declares_millions_of_frames_is_refused_unopened(filmed, monkeypatch):
+    content = bytearray(filmed(frames(3)))
+    struct.pack_into(">II", content, content.index(b"stsz") + 8, 1, 30_000_000)
+    monkeypatch.setattr(av, "open", None)
+    with pytest.raises(CorruptImage, match="index"):
+        read(bytes(content))
+    with pytest.raises(TooLarge, match="index"):
+        read(bytes(content) + bytes(30_000_000), frames=7500)
 
 
 def test_a_playlist_opens_nothing(filmed, tmp_path):

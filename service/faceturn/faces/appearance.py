@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.faces.mesh import Mesh, mesh_window
+from faceturn.faces.mesh import Mesh
 from faceturn.geometry.head.model import head_model, smooth_normals
 from faceturn.geometry.head.parts import MESH_POINTS, OUTER_LIPS
 from faceturn.geometry.head.pose import Pose
@@ -30,7 +30,7 @@ class Appearance:
 
     @classmethod
     def of(cls, pixels: Pixels, mesh: Mesh, pose: Pose) -> "Appearance":
-        window = mesh_window(mesh.points)
+        window = mesh.window
         cut = cv2.GaussianBlur(window.cut(pixels, SIZE), (7, 7), 1)
         places = window.to_cut(mesh.points[None, :MESH_POINTS, :2], SIZE).astype(np.float32)
         colours = np.log(cv2.remap(cut, places - 0.5, None, cv2.INTER_LINEAR)[0] + DARKEST)

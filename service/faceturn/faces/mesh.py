@@ -6,8 +6,8 @@ share of the answer changes smoothly with the turn, so nothing jumps between the
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,10 @@ class Mesh:
     confidence: float
     followed_in: Window | None = None
 
+    @cached_property
+    def window(self) -> Window:
+        return mesh_window(self.points)
+
     def scaled(self, factor: float) -> "Mesh":
         return Mesh(self.points * np.float32(factor), self.confidence)
 
@@ -59,12 +63,11 @@ class Mesher:
     def follow(self, pixels: Pixels, last: Mesh) -> Mesh | None:
         """The face that is about where `last` was a frame ago. A slow one takes one pass."""
         for _ in range(_PASSES):
-            wanted = mesh_window(last.points)
-            window = _trailing(last.followed_in, wanted) if last.followed_in else wanted
+            window = _trailing(last.followed_in, last.window) if last.followed_in else last.window
             last = replace(self._read(pixels, window, last), followed_in=window)
             if last.confidence < _LOCKED:
                 break
-            if _agree(window, mesh_window(last.points)):
+            if _agree(window, last.window):
                 return last
         return None
 
@@ -122,10 +125,16 @@ def _mixed(wide: Mesh, stock: Mesh, share: float) -> Mesh:
 
 def _trailing(used: Window, wanted: Window) -> Window:
     """A reading varies a little with its window, so a window that chased it would never rest."""
-    slack = np.array([*[_SLACK * wanted.side] * 3, _SLACK_DEGREES])
-    behind = np.subtract(astuple(used), astuple(wanted))
-    behind[3] = math.remainder(behind[3], 360)
-    return Window(*(astuple(wanted) + behind.clip(-slack, slack)).tolist())
+
+    def behind(lag: float, slack: float = _SLACK * wanted.side) -> float:
+        return min(max(lag, -slack), slack)
+
+    return Window(
+        wanted.x + behind(used.x - wanted.x),
+        wanted.y + behind(used.y - wanted.y),
+        wanted.side + behind(used.side - wanted.side),
+        wanted.roll + behind(math.remainder(used.roll - wanted.roll, 360), _SLACK_DEGREES),
+    )
 
 
 def _agree(first: Window, second: Window) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from faceturn.arrays import Pixels
 from faceturn.faces.appearance import Appearance
 from faceturn.faces.finder import FaceFinder
-from faceturn.faces.mesh import Mesh, mesh_window
+from faceturn.faces.mesh import Mesh
 from faceturn.geometry.head.fit import Head, fit_head
 from faceturn.geometry.window import halve
 
@@ -30,7 +30,7 @@ class Sighting:
         return cls(mesh, head, Appearance.of(pixels, mesh, head.pose))
 
     def is_at(self, other: "Sighting") -> bool:
-        first, second = (mesh_window(each.mesh.points) for each in (self, other))
+        first, second = self.mesh.window, other.mesh.window
         return math.dist((first.x, first.y), (second.x, second.y)) < second.side / 3
 
 

@@ -14,6 +14,7 @@ from PIL import Image, ImageSequence
 from faceturn.arrays import Pixels
 from faceturn.errors import InvalidParameter, TooLarge
 from faceturn.imaging.decode import reading
+from faceturn.imaging.delays import gif_delays, webp_delays
 from faceturn.imaging.orientation import Size
 
 if TYPE_CHECKING:
@@ -68,24 +69,28 @@ class Clip(Protocol):
     size: Size
     count: int
     decoding_bytes: int
+    sound: "Sound | None"
 
     def frames(self) -> Generator[TimedFrame, None, None]:
         """Upright RGB or RGBA with square pixels. A damaged clip raises where the damage is."""
-
-    def sound(self) -> "Sound | None": ...
 
 
 class AnimatedPicture:
     """A GIF or a WebP."""
 
+    sound: "Sound | None" = None
+
     def __init__(self, open: Opener, format: str, limits: ClipLimits) -> None:
         self._open, self._format, self._limits = open, format, limits
         with open() as file, reading(FIELD):
-            image = Image.open(file, formats=[format])
-            limits.check_size(*image.size)
-            self.size, self.count = image.size, getattr(image, "n_frames", 1)
+            self.size = Image.open(file, formats=[format]).size
+            limits.check_size(*self.size)
+            self.count = total = 0
+            for stated in (gif_delays if format == "GIF" else webp_delays)(file):
+                self.count, total = self.count + 1, total + _shown(stated)
+                limits.check_length(total / 1000, self.count)
+        self.count = max(self.count, 1)
         self.decoding_bytes = 32 * math.prod(self.size)
-        limits.check_length(0, self.count)
 
     def frames(self) -> Generator[TimedFrame, None, None]:
         start = 0
@@ -94,14 +99,14 @@ class AnimatedPicture:
                 # A later frame of a GIF may widen the picture.
                 self._limits.check_size(*image.size)
                 pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
-                stated = image.info.get("duration", 0)
-                length = stated if stated > _UNSTATED_MS else _SHOWN_MS
+                length = _shown(image.info.get("duration", 0))
                 self._limits.check_length((start + length) / 1000, self.count)
                 yield TimedFrame(pixels, start / 1000, length / 1000)
                 start += length
 
-    def sound(self) -> None:
-        return None
+
+def _shown(stated: int) -> int:
+    return stated if stated > _UNSTATED_MS else _SHOWN_MS
 
 
 def opener(clip: ClipLike) -> Opener:

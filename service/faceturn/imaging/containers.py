@@ -6,11 +6,11 @@ FFmpeg is never left to guess: among its formats are playlists, which open other
 import io
 import math
 import re
-import struct
 from importlib.util import find_spec
 from typing import BinaryIO
 
 from faceturn.errors import CorruptImage, InvalidParameter, UnsupportedImage
+from faceturn.imaging import mp4
 from faceturn.imaging.clip import FIELD, AnimatedPicture, Clip, ClipLike, ClipLimits, opener
 
 CONTAINERS = "MP4, MOV, WebM, Matroska, MPEG or AVI video, or an animated GIF or WebP"
@@ -29,7 +29,6 @@ _SIGNATURES = {
 }
 _HEAD_BYTES = 1024
 _SEGMENT = b"\x18\x53\x80\x67"
-_MOST_BOXES = 100_000
 
 
 def open_clip(clip: ClipLike, limits: ClipLimits, longest_side: float = math.inf) -> Clip:
@@ -43,6 +42,8 @@ def open_clip(clip: ClipLike, limits: ClipLimits, longest_side: float = math.inf
             )
         if _is_cut_short(file, container):
             raise CorruptImage(f"{FIELD} is cut short. Save or send it again.", FIELD)
+        if container == "mov":
+            mp4.check_index(file, limits)
     if container in _ANIMATED_PICTURES:
         return AnimatedPicture(open, container, limits)
     if not find_spec("av"):
@@ -64,23 +65,11 @@ def _is_cut_short(file: BinaryIO, container: str) -> bool:
     """A decoder takes the end of such a file for the end of the clip."""
     size, head = file.seek(0, io.SEEK_END), _read(file, 0, _HEAD_BYTES)
     if container == "mov":
-        return _box_passes_end(file, size)
+        return mp4.is_cut_short(file)
     if container == "matroska":
         return _segment_end(head) > size
     # A file that was written to a pipe declares the largest length.
     return container == "avi" and size < 8 + int.from_bytes(head[4:8], "little") < 2**32
-
-
-def _box_passes_end(file: BinaryIO, size: int) -> bool:
-    """Phones append data of their own, so only the boxes of the clip itself count."""
-    start = 0
-    for _ in range(_MOST_BOXES):
-        length, kind, large = struct.unpack(">I4sQ", _read(file, start, 16).ljust(16, b"\0"))
-        length = large if length == 1 else length
-        if length < 8 or start + length > size:
-            return length >= 8 and kind in (b"mdat", b"moov", b"moof")
-        start += length
-    return False
 
 
 def _segment_end(head: bytes) -> int:

@@ -21,12 +21,12 @@ def demuxing(open: Opener, container: str, most_pixels: int) -> Iterator[InputCo
     """Whatever fails inside is blamed on the file."""
     # Opening decodes a few frames to learn about them, before any limit can be checked.
     options = {"protocol_whitelist": "none", "max_pixels": str(most_pixels)}
-    with (
-        open() as file,
-        reading(FIELD),
-        av.open(file, "r", container, options, io_open=_refuse, **_LENIENT) as opened,
-    ):
-        yield opened
+    with open() as file, reading(FIELD):
+        try:
+            with av.open(file, "r", container, options, io_open=_refuse, **_LENIENT) as opened:
+                yield opened
+        except av.error.MemoryError as error:
+            raise ValueError("a length in the file is absurd") from error
 
 
 def _refuse(*_: Any) -> NoReturn:

@@ -38,8 +38,7 @@ class Movie:
             self.size = codec.width, codec.height
             limits.check_size(*self.size)
             self._rate = float(video.guessed_rate or video.average_rate or _USUAL_RATE)
-            self._sound_index = audio.index if audio else None
-            self.count, self._origin, self._sound_seconds = self._measure(opened, video, audio)
+            self.count, self._origin, self.sound = self._measure(opened, video, audio)
             is_deep = codec.format is not None and codec.format.components[0].bits > 8
         pixels = math.prod(self.size)
         copied = round(min(pixels, longest_side**2))
@@ -63,20 +62,15 @@ class Movie:
         if not count:
             raise _damaged()
 
-    def sound(self) -> Sound | None:
-        if self._sound_index is None or not self._sound_seconds:
-            return None
-        return Sound(self._demuxing, self._sound_index, self._origin, self._sound_seconds)
-
     def _demuxing(self) -> AbstractContextManager[InputContainer]:
         return demuxing(self._open, self._container, round(self._limits.pixels * _PADDING) + 2**16)
 
     def _measure(
         self, opened: InputContainer, video: Stream, audio: Stream | None
-    ) -> tuple[int, float, float]:
-        """The frames, the stamp of the first, and the seconds of sound. Nothing is decoded."""
+    ) -> tuple[int, float, Sound | None]:
+        """The frames, the stamp of the first, and the sound. Nothing is decoded."""
         timelines = {stream.index: Timeline() for stream in (video, audio) if stream}
-        count, origin, sound = 0, math.inf, 0.0
+        count, origin, heard, heard_until = 0, math.inf, 0, 0.0
         for packet in opened.demux(list(timelines)):
             current_job().check()
             if not packet.size or packet.is_discard:
@@ -85,7 +79,7 @@ class Movie:
             length = _seconds(packet.duration, stream) or 0.0
             end = timelines[stream.index].place(_seconds(packet.dts, stream), length) + length
             if stream.index != video.index:
-                sound = end
+                heard, heard_until = heard + 1, end
                 self._limits.check_length(end - _SOUND_OVERHANG_SECONDS, 0)
             elif count or packet.is_keyframe:
                 count += 1
@@ -94,7 +88,10 @@ class Movie:
                     origin = min(origin, stamp)
         if not count:
             raise _damaged()
-        return count, origin if math.isfinite(origin) else 0.0, sound
+        origin = origin if math.isfinite(origin) else 0.0
+        if not (audio and heard):
+            return count, origin, None
+        return count, origin, Sound(self._demuxing, audio.index, origin, heard_until, heard)
 
     def _stamp(self, of: av.VideoFrame | av.Packet, video: Stream) -> float | None:
         """AVI stamps frames only in the order in which they are stored."""

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+import cv2
 from PIL import ExifTags, Image
 
 from faceturn.arrays import Pixels
@@ -46,9 +47,10 @@ class Orientation:
         return swapped[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
 
     def shown(self, stored: Pixels) -> Pixels:
-        """A view of the same memory."""
-        flipped = stored[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
-        return flipped.swapaxes(0, 1) if self.swap else flipped
+        """In rows, since cutting from a strided view takes several times as long."""
+        if self.flip_x or self.flip_y:
+            stored = cv2.flip(stored, -1 if self.flip_x and self.flip_y else int(self.flip_x))
+        return cv2.transpose(stored) if self.swap else stored
 
     def stored_box(self, shown: Box, stored_size: Size) -> Box:
         return self._flipped(self._swapped(shown), stored_size)

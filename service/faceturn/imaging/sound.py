@@ -28,11 +28,12 @@ class Sound:
     index: int
     origin: float
     seconds: float
+    count: int  # of its packets
 
     @property
     def most_packets(self) -> int:
-        """At twice the usual rate of samples, and with some silence before them."""
-        return round((self.seconds + 10) * 2 * _RATES[-1] / _SAMPLES_A_PACKET)
+        """Whether it is copied or encoded."""
+        return max(self.count, round((self.seconds + 1) * _RATES[-1] / _SAMPLES_A_PACKET))
 
     def packets(self, output: OutputContainer) -> Iterator[av.Packet]:
         """Adds a stream to the output when the first is read. AAC is copied as it is."""

@@ -105,7 +105,7 @@ def write_clip(
                 options.format,
                 samples,
                 quality=options.quality,
-                sound=clip.sound(),
+                sound=clip.sound,
             )
     return moving.rest
 
@@ -129,14 +129,14 @@ def _tracked(frames: Iterator[TimedFrame], track: Track) -> Iterator[_Step]:
 
 
 def _retargeted(steps: Iterator[_Step], moving: MovingTarget) -> Iterator[_Step]:
-    """Nothing is drawn until the driver has been seen for a while, or the clip has ended."""
-    early, seen = [], []
+    """Nothing is drawn until the driver is found, and if its mouth is open, watched for a while."""
+    early, until = [], math.inf
     for step in steps:
         early.append(step)
-        seen += [step] if step.signals else []
-        if seen and step.start > seen[0].start + FORESIGHT_SECONDS:
+        if step.signals:
+            until = min(until, step.start + FORESIGHT_SECONDS)
+        if step.start > until or (step.signals and moving.foresee(step.signals)):
             break
-    moving.foresee([step.signals for step in seen if step.signals])
     for index, step in enumerate(chain(early, steps)):
         with stage("draw"):
             target = moving(step.signals, step.start)

@@ -1,7 +1,6 @@
 """Retarget: the pose and expression that a source is to take, if its model can draw them."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import astuple
 
 from faceturn.geometry.head import retarget as geometry
@@ -35,13 +34,15 @@ class MovingTarget:
     def __init__(self, source: Source, options: LiveOptions) -> None:
         self._source, self._options = source, options
         self.rest = self._held = self._last = retarget(source, None, options)
+        *limits, self._widest_turn = astuple(source.model.info.pose_range)
+        self._limits = Pose(*limits)
         self._follower: Follower | None = None
         self._first_at: float | None = None
         self._held_at = -math.inf
 
-    def foresee(self, coming: Sequence[Signals]) -> None:
-        """Before any frame, the signals of the first seconds."""
-        self._following(coming[0]).foresee(coming)
+    def foresee(self, coming: Signals) -> bool:
+        """As `Follower.foresee`, before any frame is retargeted."""
+        return self._following(coming).foresee(coming)
 
     def __call__(self, signals: Signals | None, time: float) -> Target | None:
         """None, for the last target, in a frame without the driver."""
@@ -50,9 +51,8 @@ class MovingTarget:
             return None
         head, options, follower = self._source.head, self._options, self._following(signals)
         self._first_at = time if self._first_at is None else self._first_at
-        *limits, turn = astuple(self._source.model.info.pose_range)
         pose = geometry.steered(follower.pose(signals), **options.angles, relative=options.relative)
-        pose = within(pose, self.rest.pose, head.pose, Pose(*limits), turn)
+        pose = within(pose, self.rest.pose, head.pose, self._limits, self._widest_turn)
         target = follower.target(signals, pose, time - self._first_at)
         self._last = adjust(head, target, **options.controls)
         if (since := time - self._held_at) < (returning := RETURN_SECONDS * options.smooth):

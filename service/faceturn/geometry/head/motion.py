@@ -1,7 +1,6 @@
 """Retargets a source to each frame of a moving driver."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -37,7 +36,7 @@ SHIFT_SHARE, WIDEST_SHIFT_CM = 0.5, 1.0  # of the driver's travel, and where tha
 WIDEST_MOUTH_CM = 3.0
 GRIN_CM = 1.3  # lips that are this much further apart than the driver's move half as far
 EASING_STARTS = 0.8  # of a limit
-LIPS_SETTLE_SECONDS = 0.08
+LIPS_SETTLE_SECONDS, CLOSED_CM = 0.08, 0.05
 # An eye's openness: the least that counts as open, and what it may rise to before it is wide.
 NARROWEST_REST, ORDINARY_REST = 0.2, 0.25
 # From a driver's eye to the source's, as shares of their heights at rest. The mesh leaves a blink
@@ -60,14 +59,19 @@ class Follower:
         self._is_relative, self._transfer, self._strength = motion == "relative", transfer, strength
         self._own = Signals.of(source, source)
         self._lids = first.lids if self._is_relative else np.maximum(first.lids, NARROWEST_REST)
-        self._gap = self._speech_gap = float(first.gap[0])
+        self._gap = self._least_gap = float(first.gap[0])
+        self._closing = 0.0
 
-    def foresee(self, coming: Sequence[Signals]) -> None:
-        """Given the first seconds ahead: lips that will meet and part again are speaking."""
-        gaps = np.concatenate([each.gap for each in coming])
-        later = np.maximum.accumulate(gaps[::-1])[::-1]
-        closing = (np.minimum(later, self._gap) - gaps).max()
-        self._speech_gap = self._gap - min(closing, max(self._gap - self._own.gap[0], 0))
+    def foresee(self, coming: Signals) -> bool:
+        """Shown the first frames ahead of time: lips that will meet and part again are speaking.
+
+        True once more frames would change nothing.
+        """
+        first, gap = float(self._first.gap[0]), float(coming.gap[0])
+        self._least_gap = min(self._least_gap, gap)
+        lacking = max(first - float(self._own.gap[0]), 0) * self._is_relative
+        self._closing = min(max(self._closing, min(gap, first) - self._least_gap), lacking)
+        return self._closing > lacking - CLOSED_CM
 
     def pose(self, now: Signals) -> Pose:
         """Before any angle or limit acts."""
@@ -107,7 +111,7 @@ class Follower:
         if not self._is_relative:
             return gap
         settled = float(ramp(seconds, 0, LIPS_SETTLE_SECONDS))
-        speaking = float(self._first.gap[0]) * (1 - settled) + self._speech_gap * settled
+        speaking = float(self._first.gap[0]) - self._closing * settled
         self._gap = min(self._gap, speaking, gap + own)
         gain = 1 / (1 + max(own - self._gap, 0) / GRIN_CM)
         return eased(own + gain * (gap - self._gap), WIDEST_MOUTH_CM, own)
