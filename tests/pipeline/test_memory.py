@@ -63,3 +63,13 @@ def test_a_whole_photo_that_would_not_fit_is_refused_undecoded(engine, budgets, 
     photo = saved(Image.new("L", (11_500, 8_600)), "JPEG")
     with working_for(Job(budgets)), pytest.raises(TooLarge, match="work_memory_mb"):
         engine.draw(ReenactOptions(yaw=10, output="photo"), photo)
+
+
+def test_a_large_clips_file_counts_as_its_jobs_memory(engine, budgets, astronaut_jpeg, saved):
+    frame = Image.open(io.BytesIO(astronaut_jpeg)).reduce(2)
+    clip, claims = saved(frame, "GIF", save_all=True, append_images=[frame.rotate(2)]), []
+    for padding in (0, 200 * MB):
+        with working_for(Job(budgets)) as job:
+            engine.animate(astronaut_jpeg, clip + bytes(padding), format="zip")
+            claims.append(job.bytes)
+    assert claims[1] > claims[0] + 130 * MB

@@ -162,7 +162,8 @@ class Engine:
         with stage("decode"):
             limits = limits or ClipLimits(self.settings.max_pixels)
             clip = open_clip(driver, limits, TRACKED_SIDE)
-        load = memory.ClipLoad(clip.count, clip.decoding_bytes, threads, options.format)
+        reading = clip.decoding_bytes + memory.upload_bytes(driver)
+        load = memory.ClipLoad(clip.count, reading, threads, options.format)
         current_job().timeouts = timeouts_for(clip, options.side or math.isqrt(photo.pixel_count))
         current_job().begin(memory.first_bytes([photo], model, options, load), is_long=True)
         fitted = self._intake.fitted(model, options, source, photo, load)

@@ -31,6 +31,7 @@ _ENCODING = {
 _CLIP_MP4 = 0.06  # in the file, where little changes from one frame to the next
 _PATCH_SIDES = 6  # of a crop's side: the most of a photo that is read for it
 _EXTENDED = 5  # times its pixels: a photo of only a face, carried on around the head
+_USUAL_UPLOADS = 64 * MB
 _READ_TOGETHER = 250 * MB
 _KEPT_PIXELS = 4_000_000
 
@@ -43,6 +44,11 @@ class ClipLoad:
     decoding_bytes: int
     threads: int
     format: ClipFormat
+
+
+def upload_bytes(clip: object) -> int:
+    """What a clip's file in memory takes beyond the uploads that any request may have."""
+    return max(len(clip) - _USUAL_UPLOADS, 0) if isinstance(clip, bytes) else 0
 
 
 def reads_together(photos: Sequence[Photo]) -> bool:
