@@ -1,7 +1,8 @@
-"""Detection, mesh and person matte behind one object."""
+"""Detection, mesh, person matte and occlusion behind one object."""
 
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +11,9 @@ from faceturn.choices import Landmarker
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
 from faceturn.faces.fan import Fan
 from faceturn.faces.mesh import Mesh, Mesher
+from faceturn.faces.occlusion import OCCLUSION_SIZE, Occlusion, face_layout
 from faceturn.faces.stance import Stance, StanceFinder
+from faceturn.geometry.head.fit import Head
 from faceturn.runtime.bundle import Bundle
 from faceturn_weights import FACES
 
@@ -31,7 +34,7 @@ class FaceFinder:
         self._mesh = Mesher(networks)
         self._fit = Fan(runtime.device) if landmarker == "face-alignment" else self._mesh
         self._stance = StanceFinder(self._detect, self._mesh)
-        self._matte = networks["matte"]
+        self._matte, self._occlusion = networks["matte"], networks["occlusion"]
 
     def detect(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
         """Largest first. A smaller `limit` gives the start of the same list, and much sooner."""
@@ -57,3 +60,10 @@ class FaceFinder:
     def matte(self, pixels: Pixels) -> NDArray[np.float32]:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
         return self._matte(pixels[None])[0][0]
+
+    def occlusion(self, pixels: Pixels, head: Head) -> Occlusion:
+        """What covers a head, given its crop and itself in that crop's pixels."""
+        small = cv2.resize(pixels, (OCCLUSION_SIZE,) * 2, interpolation=cv2.INTER_AREA)
+        head = head.scaled(OCCLUSION_SIZE / len(pixels))
+        (masks,) = self._occlusion(small[None], face_layout(head.project(head.face))[None])
+        return Occlusion.read(masks[0], head)

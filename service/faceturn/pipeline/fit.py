@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from faceturn.imaging.photo import Patch, QuarterTurns
 from faceturn.models import Renderer
 from faceturn.models.catalog import Model
 from faceturn.models.guided import Warp
+from faceturn.models.occluded import fit_occluded
 from faceturn.pipeline.frame import View
 from faceturn.pipeline.locate import LocatedFace
 from faceturn.scheduling.job import stage
@@ -143,8 +145,10 @@ def _surroundings(face: LocatedFace, head: Head, size: int | None) -> tuple[Patc
 
 def fit_patch(patch: Patch, head: Head, model: Model, size: int) -> Source:
     """As `fit`, for pixels whose head is known, and a size that the model has."""
+    system = model.system
+    fit_renderer = partial(fit_occluded, system) if isinstance(system, Warp) else system.fit
     with stage("draw"):
-        return Source(model, patch, head, size, model.system.fit(patch.pixels, head, size))
+        return Source(model, patch, head, size, fit_renderer(patch.pixels, head, size))
 
 
 def _alpha_warper(source: Source, alpha: Pixels) -> Callable[[Target], Pixels]:
