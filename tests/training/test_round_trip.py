@@ -11,7 +11,7 @@ from faceturn.geometry.conditioning import landmark_drawing
 from faceturn.geometry.head.retarget import retarget
 from faceturn_training.data.augment import framed
 from faceturn_training.data.prepared import Prepared
-from faceturn_training.models.guided.pfa import PfaPreset
+from faceturn_training.models.presets import PRESETS
 from faceturn_training.trainer.checkpoint import Checkpoint
 
 ROUTES = {"pfa": "/reenact", "dgpr": "/frontalize"}
@@ -47,7 +47,7 @@ def test_a_model_trained_here_turns_a_face(own_server, astronaut_jpeg, preset):
 
 
 def test_the_shipped_codes_tell_poses_and_people_apart(prepared):
-    networks = PfaPreset().build(torch.device("cpu"), training=False).generators
+    networks = PRESETS["pfa"].build(torch.device("cpu"), training=False).generators
     Checkpoint.read(Path("pfa")).load("average", networks)
     data = Prepared.open(prepared)
     views = [framed(data[list(data.people).index(name)], False, 0) for name in set(data.people)]

@@ -2,10 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from faceturn.models.dgpr import Dgpr
-from faceturn.models.painting import SIDE, PaintingPfa
+from faceturn.models.dgpr import FRONT, PaintingDgpr, RepairingDgpr
 from faceturn.models.paper import PaperDgpr, PaperPfa
-from faceturn.models.pfa import RepairingPfa
+from faceturn.models.pfa import SIDE, PaintingPfa, RepairingPfa
 from faceturn.models.system import Renderer, System
 
 if TYPE_CHECKING:
@@ -20,6 +19,8 @@ def load_system(bundle: "Bundle", runtime: "Runtime", finder: "FaceFinder") -> S
     is_pfa = bundle.manifest.system == "pfa"
     if SIDE in bundle.manifest.graphs:
         return PaintingPfa(bundle, runtime, finder)
+    if FRONT in bundle.manifest.graphs:
+        return PaintingDgpr(bundle, runtime, finder)
     if bundle.manifest.guided:
-        return (RepairingPfa if is_pfa else Dgpr)(bundle, runtime, finder)
+        return (RepairingPfa if is_pfa else RepairingDgpr)(bundle, runtime, finder)
     return (PaperPfa if is_pfa else PaperDgpr)(bundle, runtime)

@@ -51,6 +51,10 @@ class Warp:
     def fit(self, pixels: Pixels, head: Head, size: int) -> Renderer:
         return WarpRenderer(self, pixels, head, size)
 
+    def encode(self, source: Pixels) -> Inputs:
+        """From the crop at GRID, one row of each input that depends on the source alone."""
+        return {}
+
 
 class WarpRenderer(Renderer):
     def __init__(self, warp: Warp, pixels: Pixels, head: Head, size: int) -> None:
@@ -63,7 +67,7 @@ class WarpRenderer(Renderer):
             call,
             [
                 lambda: Rig.fit(crop.local_head(head, CANVAS), picture, warp.finder.matte(picture)),
-                lambda: (*self._cuts(pixels), self._encode()),
+                lambda: (*self._cuts(pixels), warp.encode(self._small)),
             ],
         )
         self._source = self._rig.source if source is picture else self._rig.matting.separate(source)
@@ -74,7 +78,7 @@ class WarpRenderer(Renderer):
 
         def frames(start: int) -> list[Pixels]:
             numbers = range(len(targets))[start : start + batch]
-            return draw(numbers, [self._rig.guide(targets[number]) for number in numbers])
+            return draw(numbers, [self._guide(targets[number]) for number in numbers])
 
         starts, together = range(0, len(targets), batch), most // batch
         for at in range(0, len(starts), together):
@@ -92,9 +96,8 @@ class WarpRenderer(Renderer):
             return still, still
         return crop.cut(pixels, crop.side if crop.side < 1.15 * finest else finest), still
 
-    def _encode(self) -> Inputs:
-        """One row of each input that depends on the source alone."""
-        return {}
+    def _guide(self, target: Target) -> Guide:
+        return self._rig.guide(target)
 
     def _source_codes(self, rows: int) -> Inputs:
         return {name: np.repeat(row, rows, axis=0) for name, row in self._codes.items()}

@@ -1,7 +1,7 @@
 """Retarget: the pose and expression that a source is to take, if its model can draw them."""
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from faceturn.geometry.head import retarget as geometry
 from faceturn.geometry.head.controls import adjust
@@ -70,4 +70,4 @@ def retarget_frontal(source: Source, options: FrontalizeOptions) -> Target:
     target = geometry.frontal(source.head, yaw=options.yaw, expression=options.expression)
     blame = dict.fromkeys(MAX_ANGLES, "source") | ({"yaw": "yaw"} if options.yaw else {})
     source.model.check_turn(source.head.pose, target.pose, blame)
-    return target
+    return replace(target, may_turn_body=source.whole is None)

@@ -36,7 +36,7 @@ def create_app(export: Callable[[Path, Path], object]) -> typer.Typer:
         no_args_is_help=True,
         context_settings={"obj": export},
     )
-    for command in verification, ablations, guidance, quality:
+    for command in verification, ablations, guidance, quality, swaps:
         app.command()(command)
     return app
 
@@ -159,3 +159,16 @@ def quality(
         from faceturn_training.experiments import quality as study
 
         typer.echo(study.quality(held_out, out, features, models, model or (), trials))
+
+
+def swaps(
+    weights: Annotated[Path, typer.Argument(help="A run, a checkpoint, pfa or dgpr.")],
+    held_out: HeldOut,
+    batches: Annotated[int, typer.Option(min=1, help="Of eight samples, for each painter.")] = 12,
+) -> None:
+    """Give a painter another face's codes, or a blank sketch, and measure what that costs."""
+    with training_errors():
+        from faceturn_training.data.prepared import Prepared
+        from faceturn_training.experiments.swaps import report, swap_losses
+
+        typer.echo(report(swap_losses(weights, Prepared.open(held_out), batches)))

@@ -74,6 +74,13 @@ def framed(portrait: MeshedPicture, flip: bool, roll: float, like: Head | None =
     )
 
 
+def misread(head: Head, rng: Generator) -> Head:
+    """The head as a mesh might report it: the further it is turned, the less exactly."""
+    doubt = 0.2 + abs(head.pose.yaw) / 90
+    pose = replace(head.pose, yaw=head.pose.yaw + rng.normal(0, 2 * doubt))
+    return replace(head, pose=pose, origin=head.origin + rng.normal(0, 0.6 * doubt, 2))
+
+
 def smooth_noise(rng: Generator, knots: int, channels: int) -> Floats:
     """CANVAS x CANVAS x channels, about N(0, 1)."""
     noise = rng.standard_normal((knots, knots, channels), np.float32)

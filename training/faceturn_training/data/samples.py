@@ -30,6 +30,7 @@ from faceturn_training.data.augment import (
     FaceCrop,
     KeyedPerson,
     framed,
+    misread,
     shaken,
 )
 from faceturn_training.data.masks import loose_hair
@@ -91,7 +92,7 @@ class Sampler:
             others = self._nearest(first, second, away.pose.yaw * (-1 if flip else 1))
             views = [framed(self._data[row], flip, roll, source.head) for row in others]
             source = render(source, away, views)
-            source = replace(source, head=_misread(source.head, rng))
+            source = replace(source, head=misread(source.head, rng))
         cutouts = KeyedPerson.of(source), KeyedPerson.of(real)
         known = np.ones((GRID, GRID), np.float32)
         if cutouts[0] and cutouts[1]:
@@ -120,7 +121,7 @@ class Sampler:
         real = self._single(self._facing if to_front else self._any, rng)
         away = self._somewhere(real.head, rng, self._widest if to_front else 45, closing=0.6)
         source, target = render(real, away), Target.of(real.head)
-        rig = Rig.fit(_misread(source.head, rng), source.pixels, source.matte)
+        rig = Rig.fit(misread(source.head, rng), source.pixels, source.matte)
         return Sample(
             source, target, rig, real, np.ones((GRID, GRID), np.float32), rig.guide(target)
         )
@@ -179,10 +180,3 @@ class Sampler:
 
 def _draw(cumulative: Floats, rng: Generator) -> int:
     return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))
-
-
-def _misread(head: Head, rng: Generator) -> Head:
-    """The head as a mesh might report it: the further it is turned, the less exactly."""
-    doubt = 0.2 + abs(head.pose.yaw) / 90
-    pose = replace(head.pose, yaw=head.pose.yaw + rng.normal(0, 2 * doubt))
-    return replace(head, pose=pose, origin=head.origin + rng.normal(0, 0.6 * doubt, 2))

@@ -3,7 +3,7 @@
 The input is the real photo outside the hole. Inside, it is what the warp would have there.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -15,7 +15,8 @@ from faceturn.geometry.head.parts import OPENINGS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.paint.features import EYE_PAIR, MOUTH, feature_tile
-from faceturn.geometry.paint.side import PERSON, STRETCH, side_tile
+from faceturn.geometry.paint.side import side_tile
+from faceturn.geometry.paint.stretch import PERSON, STRETCH
 from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.blend import blend
@@ -25,6 +26,7 @@ from faceturn.geometry.warp.proxy import GRID
 from faceturn_training.data.augment import Backgrounds, FaceCrop, KeyedPerson, framed
 from faceturn_training.data.prepared import Portrait, Prepared
 from faceturn_training.data.rendering import render
+from faceturn_training.data.stream import Arrays
 
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
 LEAST_TURN = 11.0  # degrees
@@ -41,6 +43,7 @@ class TileSample:
     plate: Pixels  # the background without the person
     alpha: Floats  # the person's opacity in `real`
     valid: Floats  # 1 where `real` lay inside its photo
+    more: Arrays = field(default_factory=dict)  # what only one painter takes
 
 
 class TileSampler:
@@ -61,13 +64,14 @@ class TileSampler:
     def round_trip(self, rng: Generator) -> TileSample:
         """A turned photo, warped toward the front and back."""
         while True:
-            portrait = self._data[_draw(self._turned, rng)]
+            portrait = self._data[draw_row(self._turned, rng)]
             pose = portrait.pose
-            left = rng.uniform(0.3, 0.7) if rng.random() < 0.3 else rng.normal(0, 0.15)
+            # The share of its pose that the source keeps. Below zero it faces the other way.
+            left = rng.uniform(-0.7, 0.7) if rng.random() < 0.45 else rng.normal(0, 0.15)
             yaw, pitch = pose.yaw * left + rng.normal(0, 4), pose.pitch * left + rng.normal(0, 7)
             turn = pose.turn_to(Pose(yaw, pitch))
             # A small hole, or a blurred or black photo, teaches little.
-            worth = ramp(turn, LEAST_TURN, 26) * (0.3 + 0.7 * _sharpness(portrait))
+            worth = ramp(turn, LEAST_TURN, 26) * (0.3 + 0.7 * sharpness(portrait))
             worth *= 0.3 + 0.7 * ramp(portrait.fine[::8, ::8].std(), 25, 50)
             if rng.random() < worth and turn < self._widest + 10:
                 break
@@ -76,14 +80,16 @@ class TileSampler:
         away = retarget(real.head, None, yaw=-yaw if flip else yaw, pitch=pitch)
         if rng.random() < 0.7 and (keyed := KeyedPerson.of(real)):
             real = keyed.over(real, self._backgrounds.pick(rng))
-        valid = _inside(portrait, flip)
-        return _turn(render(real, away), real, valid, shading=max(rng.normal(0.1, 0.15), -0.1))
+        valid = inside_photo(portrait, flip)
+        return self._sample(
+            render(real, away), real, valid, shading=max(rng.normal(0.1, 0.15), -0.1)
+        )
 
     def turned_pair(self, rng: Generator) -> TileSample:
         """Someone's frontal photo, and their turned one."""
         if not self._paired.any():
             return self.round_trip(rng)
-        second = _draw(self._paired, rng)
+        second = draw_row(self._paired, rng)
         fronts = self._others(second, self._off_front < 16, same_expression=True)
         flip = rng.random() < 0.5
         source = framed(self._data[rng.choice(fronts)], flip, 0)
@@ -100,18 +106,18 @@ class TileSampler:
             )
         if not LEAST_TURN < source.head.pose.turn_to(real.head.pose) < self._widest + 10:
             return self.round_trip(rng)
-        return _turn(source, real, np.full((CANVAS, CANVAS), 255, np.uint8), shading=0)
+        return self._sample(source, real, np.full((CANVAS, CANVAS), 255, np.uint8), shading=0)
 
     def feature(self, rng: Generator) -> TileSample:
         """One photo's mouth or eyes, to be drawn again."""
         feature = EYE_PAIR if rng.random() < EYES_SHARE else MOUTH
         # Open mouths, shut eyes and sharp photos are scarce, and teach the most.
         for _ in range(20):
-            portrait = self._data[_draw(self._facing, rng)]
+            portrait = self._data[draw_row(self._facing, rng)]
             head = fit_head(portrait.points)
             gap = feature.gaps(head.face).mean()
             scarce = ramp(gap, 0.1, 0.6) if feature is MOUTH else ramp(gap, 0.5, 0.25)
-            if rng.random() < (0.2 + 0.8 * scarce) * (0.2 + 0.8 * _sharpness(portrait)):
+            if rng.random() < (0.2 + 0.8 * scarce) * (0.2 + 0.8 * sharpness(portrait)):
                 break
         target = Target.of(head)
         shut = (
@@ -127,7 +133,7 @@ class TileSampler:
     def expression_pair(self, rng: Generator) -> TileSample:
         """Two expressions of one person, from about one angle."""
         for _ in range(10 * self._acted.any()):
-            second = _draw(self._acted, rng)
+            second = draw_row(self._acted, rng)
             near = np.abs(self._data.poses - self._data.poses[second])[:, :2].max(1) < 10
             rows = self._others(second, near, same_expression=False)
             first, then = self._data[rng.choice(rows)], self._data[second]
@@ -136,6 +142,11 @@ class TileSampler:
             if tile and tile.maps[RELIT].any():
                 return _expression(tile, first, head, then, real_head)
         return self.feature(rng)
+
+    def _sample(
+        self, source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float
+    ) -> TileSample:
+        return _turn(source, real, inside, shading)
 
     def _others(self, row: int, allowed: Indices, same_expression: bool) -> Indices:
         """The person's allowed photos, narrowed by expression where that leaves any."""
@@ -175,9 +186,9 @@ def _turn(source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float) -> T
         small,
         target,
         tile.maps,
-        _bytes(picture),
-        _bytes(truth),
-        _bytes(plate),
+        to_bytes(picture),
+        to_bytes(truth),
+        to_bytes(plate),
         masks[..., ALPHA] / 255,
         valid / 255,
     )
@@ -199,7 +210,7 @@ def _expression(tile: Tile, first: Portrait, head: Head, then: Portrait, real: H
     near = cv2.blur(cv2.dilate(hole, np.ones((7, 7))), (7, 7))[..., None]
     picture, small = warp + (truth - warp) * near, cv2.resize(first.pixels, (GRID, GRID))
     return TileSample(
-        small, target, tile.maps, _bytes(picture), truth, truth, *np.ones_like(tile.maps[:2])
+        small, target, tile.maps, to_bytes(picture), truth, truth, *np.ones_like(tile.maps[:2])
     )
 
 
@@ -207,7 +218,7 @@ def _fine_cut(tile: Tile, portrait: Portrait, head: Head) -> Pixels:
     return tile.placement.cut(portrait.fine, head.scaled(len(portrait.fine) / CANVAS))
 
 
-def _sharpness(portrait: Portrait) -> float:
+def sharpness(portrait: Portrait) -> float:
     """0 to 1, by how much of the face's contrast is in its finest detail."""
     side = len(portrait.fine)
     middle = cv2.resize(
@@ -234,17 +245,17 @@ def _without_openings(pixels: Pixels, head: Head) -> Pixels:
     return cv2.inpaint(small, openings, 1, cv2.INPAINT_NS)
 
 
-def _inside(portrait: Portrait, flip: bool) -> Pixels:
+def inside_photo(portrait: Portrait, flip: bool) -> Pixels:
     x0, y0, x1, y1 = map(round, portrait.inside)
     inside = np.zeros((CANVAS, CANVAS), np.uint8)
     inside[y0:y1, x0:x1] = 255
     return cv2.flip(inside, 1) if flip else inside
 
 
-def _bytes(picture: Floats) -> Pixels:
+def to_bytes(picture: Floats) -> Pixels:
     return (picture + 0.5).clip(0, 255).astype(np.uint8)
 
 
-def _draw(odds: Floats, rng: Generator) -> int:
+def draw_row(odds: Floats, rng: Generator) -> int:
     cumulative = np.cumsum(odds)
     return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))

@@ -29,9 +29,11 @@ def encoder_graphs(generators: nn.ModuleDict) -> dict[str, Graph]:
     coarse = torch.rand(1, 3, 8, 8, generator=random)
     picture = F.interpolate(coarse, size=DRAWING_SIZE, mode="bilinear").permute(0, 2, 3, 1)
     picture = (picture * 255).byte()
+    ends = {"identity_encoder": ("source", "a"), "pose_encoder": ("drawing", "p")}
     return {
-        "identity_encoder": Graph(generators["identity_encoder"], {"source": picture}, ["a"]),
-        "pose_encoder": Graph(generators["pose_encoder"], {"drawing": picture}, ["p"]),
+        name: Graph(generators[name], {given: picture}, [code])
+        for name, (given, code) in ends.items()
+        if name in generators
     }
 
 

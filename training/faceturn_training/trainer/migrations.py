@@ -16,12 +16,12 @@ _RENAMED_IN_2 = {
 def _from_1(fields: dict[str, Any], tensors: dict[str, Tensor]) -> Stored:
     """Format 1 has one `geometry` number, and only ever had the first crop.
 
-    Its `pfa` repairs the warp, and that preset now has a name of its own.
+    Its `pfa` and `dgpr` repair the warp, and those presets now have names of their own.
     """
     fields = fields | {"format": 2, "crop_version": 1, "guide_version": fields["geometry"]}
     del fields["geometry"]
-    if fields["preset"] == "pfa":
-        fields["preset"] = "pfa-repair"
+    if fields["preset"] in ("pfa", "dgpr"):
+        fields["preset"] += "-repair"
     for old, new in _RENAMED_IN_2.items():
         tensors = {name.replace(old, new): tensor for name, tensor in tensors.items()}
     return fields, tensors

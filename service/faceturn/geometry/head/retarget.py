@@ -38,6 +38,7 @@ class Target:
     face: Floats  # 468 x 3 in the head frame: the source's shape, with the wanted expression
     gaze: Floats  # as Head.gaze
     shift: Floats = field(default_factory=lambda: np.zeros(2))  # cm along the picture's x and y
+    may_turn_body: bool = False
 
     @classmethod
     def of(cls, head: Head) -> "Target":

@@ -4,6 +4,7 @@ Paint is coarser than a large result. Where it follows the warp, the warp's fine
 back, and elsewhere it gets the photo's grain.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -30,6 +31,15 @@ class Paint:
     share: Floats  # of the colour
     cleared: Floats  # the share of the background plate, where the head ends before the warp does
     gain: Floats  # RGB factors on the rest
+    flow: Floats | None = None  # x, y in a tile of the whole picture, at any size: applied last
+
+    @classmethod
+    def of_rows(
+        cls, tiles: Sequence[Tile], under: Sequence[Pixels], drawn: Mapping[str, Floats]
+    ) -> list["Paint"]:
+        """From a painter's outputs for a batch."""
+        names = "paint", "share", "cleared", "gain", "flow"
+        return list(map(cls, tiles, under, *(drawn[name] for name in names if name in drawn)))
 
     def opaque(self) -> "Paint":
         """The same paint for a picture of opacities."""
@@ -71,6 +81,15 @@ def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
         1,
     )
     _mix(picture, plate, top, left, factors, added, _grains(), corner)
+    if paint.flow is not None:
+        _reshape(picture, paint.flow * np.float32(zoom), tile.placement.mirrored)
+
+
+def _reshape(picture: Pixels, flow: Floats, mirrored: bool) -> None:
+    across, down = flow
+    moves = cv2.merge([-across[:, ::-1], down[:, ::-1]] if mirrored else [across, down])
+    moves, flags = cv2.resize(moves, picture.shape[:2]), cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    cv2.remap(picture.copy(), moves, None, flags, picture, cv2.BORDER_REPLICATE)
 
 
 def _box(touched: Pixels, matrix: Floats, side: int) -> tuple[int, int, int, int] | None:

@@ -18,7 +18,14 @@ from faceturn.geometry.warp.surface import (
     Surface,
     pose_surface,
 )
-from faceturn.geometry.warp.surround import BODY_FLOW, SURROUND_CHANNELS, Scene, surround
+from faceturn.geometry.warp.surround import (
+    BODY_FLOW,
+    SURROUND_CHANNELS,
+    Scene,
+    is_side_on,
+    square_up,
+    surround,
+)
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
 LOWEST_UNCOVERED_CM = 13.0  # below the joint
@@ -67,15 +74,16 @@ class Rig:
     def fit(cls, head: Head, picture: Pixels, matte: Floats) -> "Rig":
         """From a head in the pixels of its crop at CANVAS, and that crop's person matte."""
         proxy = fit_proxy(head.scaled(GRID / len(matte)), matte)
-        lowest = head.origin[1] + LOWEST_UNCOVERED_CM * head.scale
+        lowest = CANVAS if is_side_on(head) else head.origin[1] + LOWEST_UNCOVERED_CM * head.scale
         return cls(proxy, Scene.around(proxy), Matting.fit(picture, proxy.person, lowest), picture)
 
     @cached_property
     def source(self) -> Separated:
         return self.matting.separate(self.picture)
 
-    def guide(self, target: Target) -> Guide:
-        posed = self.proxy.posed(target)
+    def guide(self, target: Target, squared: bool = False) -> Guide:
+        """With `squared`, a body that was seen from the side is made to face the camera."""
+        posed = self.proxy.posed(target, squared)
         sway = self.scene.sheet.sway(self.proxy, target, posed)
         surface = pose_surface(self.proxy, target, posed, sway)
         canvas = surface.draw(CANVAS)
@@ -83,4 +91,4 @@ class Rig:
         # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
         moved = np.hypot(across, down) * cover * GRID
         around = surround(self.proxy, self.scene, sway, moved, self.proxy.slight(target))
-        return Guide(surface, canvas, around)
+        return Guide(surface, canvas, square_up(around, self.proxy) if squared else around)

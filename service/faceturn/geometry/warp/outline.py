@@ -91,4 +91,7 @@ class Outline:
         standing = np.unique(pieces[down > head.origin[1] + STANDING_CM * head.scale])
         others = np.isin(pieces, standing[standing > 0]).astype(np.float32)
         others = cv2.dilate(others, np.ones((7, 7))) * ramp(np.degrees(np.abs(angle)), 125, 105)
+        # What hangs behind a turned head is its own hair.
+        behind = (x - across) / head.scale * np.sign(head.pose.yaw)
+        others *= 1 - ramp(behind, 0, 2) * ramp(abs(head.pose.yaw), 25, 40)
         return person * np.maximum(near, 1 - others).astype(np.float32)

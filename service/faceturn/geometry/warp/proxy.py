@@ -46,8 +46,8 @@ class Proxy:
         """1 while the photo's own outline can serve, falling to 0 once the proxy's must."""
         return float(ramp(self.head.pose.turn_to(target.pose), *SLIGHT_DEGREES))
 
-    def posed(self, target: Target) -> Floats:
-        """V x 3: the shell in the target's pose and expression."""
+    def posed(self, target: Target, squared: bool = False) -> Floats:
+        """V x 3: the shell in the target's pose and expression; if `squared`, the torso too."""
         moved = target.face - self.head.face
         spread = head_model().spread @ moved.astype(np.float32)
         shell = self.shell + np.vstack([moved, spread]) * _soft()[:, None]
@@ -55,6 +55,8 @@ class Proxy:
         nearer_front = ramp(abs(self.head.pose.yaw) - abs(target.pose.yaw), 0, 35)
         outer = shell[MESH_POINTS:, 0]
         outer -= 0.2 * nearer_front * (outer - np.clip(outer, -7, 7))
+        if squared:
+            return self.head.project(shell, target.pose)
         posed = _pose_shell(self.head, shell, target.pose)
         posed[:, :2] += np.outer(head_model().rigidity, target.shift * self.head.scale)
         # A neck that is wider than the person's would end in the air above their shoulders.
@@ -132,9 +134,10 @@ def neck() -> Floats:
 
 @cache
 def _soft() -> Floats:
-    """V: 1 where an expression moves the skin, and 0 on the skull, the hair and the ears."""
+    """V: 1 where an expression moves the skin, and 0 on the skull, hair, ears and neck."""
     _, y, z = head_model().mean.T
-    return np.maximum(ramp(z, -3.0, -5.5) * ramp(y, -9.5, -7.0), ramp(y, 0.0, 3.5))
+    jaw = ramp(y, 0.5, 3.5) * ramp(z, 0.0, -3.0)
+    return np.maximum(ramp(z, -3.0, -5.5) * ramp(y, -9.5, -7.0), jaw)
 
 
 @cache

@@ -12,8 +12,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
-from faceturn.geometry.head.model import head_model, smooth_normals
-from faceturn.geometry.head.parts import HAIRLINE, JAW
+from faceturn.geometry.head.model import SKULL_CENTRE, head_model, smooth_normals
+from faceturn.geometry.head.parts import HAIRLINE, JAW, MESH_POINTS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.ramp import ramp
@@ -23,14 +23,17 @@ from faceturn.geometry.warp.raster import rasterise, vertex_normals
 
 NODES = 49  # along each side
 PIXELS = np.stack(np.meshgrid(*[np.arange(GRID, dtype=np.float32) + 0.5] * 2), axis=-1)
+STEPS, MOST_INSET = (np.arange(24) + 0.5) / 24, 2.0  # shares of a ray, and pixels
 # Centimetres.
-PIN_SOFTNESS = 0.7
+PIN_SOFTNESS, PIN_INSET = 0.7, 0.3
+EVEN = 2.0  # along the outline
 SLACK = 3.5  # from the rim, over which what hangs or stands beside the head stops following it
 SHOULDERS = (11.0, 0.0)  # below the joint: loose hair is still, and it follows wholly
 CHEST = (10.8, 8.5)  # below the joint: nothing moves, and the neck may
 HELD_AT_BORDER = (3.5, 9.0)  # from where the person leaves the crop: still, and free
 DEEPEST_SKULL = 9.0  # behind the rim: what a turn can bring out from there
-CHIN = JAW[5:12]
+CHIN = JAW[4:13]
+BESIDE_JAW = (3.0, 1.5)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ class Sway:
 class Sheet:
     pins: Indices  # P vertices: the rim, the hairline, then the chin
     outward: Floats  # P x 2: the outline's normal; 0 inside it
+    inset: Floats  # P x 1: how far inside that outline a pin lies at rest, in pixels
     pull: Floats  # nodes x P: how strongly each pin draws each node
+    evening: Floats  # P x P: averages the moves of the scalp's outline, as the proxy's has corners
+    behind_jaw: Floats  # P: 1 on the neck's rim, where the jaw nearly hides it
     follows: Floats  # nodes, 0 to 1
     depth: Floats  # nodes: the person lies in front, where the sheet folds
     hidden: Floats  # V: 1 where the photo has the vertex facing away
@@ -53,46 +59,43 @@ class Sheet:
     @classmethod
     def fit(cls, proxy: Proxy) -> "Sheet":
         head, model, at_rest = proxy.head, head_model(), proxy.at_rest
-        rim, outward = _rim(at_rest)
+        rim, outward, cover = _rim(at_rest)
         pins, nodes = np.concatenate([rim, HAIRLINE, CHIN]), _nodes()
-        outward = np.vstack(
-            [
-                outward * ramp(model.rigidity[rim, None], 0.1, 0.5),
-                np.zeros((len(pins) - len(rim), 2)),
-            ]
+        outward *= ramp(model.rigidity[rim, None], 0.1, 0.5)
+        outward = np.pad(outward, ((0, len(pins) - len(rim)), (0, 0)))
+        along = at_rest[pins, None, :2] + outward[:, None] * STEPS[:, None] * MOST_INSET
+        upper = np.minimum(4 * scalp()[pins, None], 1) * outward.any(1, keepdims=True)
+        # A pin beside the person would stretch the background between them.
+        inward = sample(proxy.inward, at_rest[pins]) - outward * PIN_INSET * head.scale
+        places = (at_rest[pins, :2] + upper * inward) / head.scale
+        apart = cdist(nodes / head.scale, places)
+        near = np.exp(-cdist(places, places, "sqeuclidean") / (2 * EVEN**2)) * upper.T
+        by_jaw = ramp(cdist(places, at_rest[CHIN, :2] / head.scale).min(1), *BESIDE_JAW)
+        return cls(
+            pins,
+            outward,
+            inset=_inside(cover, along).mean(1, keepdims=True) * MOST_INSET,
+            pull=(apart**2 + PIN_SOFTNESS**2) ** -2.5,
+            evening=np.diagflat(1 - upper) + upper * near / (near.sum(1, keepdims=True) + 1e-9),
+            behind_jaw=by_jaw * ramp(model.mean[pins, 1], -0.5, 1) * (pins >= MESH_POINTS),
+            follows=_follows(proxy, apart.min(1)),
+            depth=-sample(cv2.dilate(proxy.person, np.ones((5, 5))), nodes[None])[0],
+            hidden=ramp(vertex_normals(at_rest, model.triangles)[:, 2], -0.25, -0.05),
         )
-        apart = cdist(nodes, at_rest[pins, :2]) / head.scale
-        below = (nodes - head.origin) @ Pose(roll=head.pose.roll / 2).matrix()[:2, 1] / head.scale
-        person = cv2.dilate(proxy.person, np.ones((5, 5)))
-        leaving = PIXELS[_border() & (proxy.person > 0.5)]
-        free = ramp(cdist(nodes, leaving).min(1, initial=GRID) / head.scale, *HELD_AT_BORDER)
-        follows = np.maximum(ramp(apart.min(1), SLACK, 0.7), ramp(below, *SHOULDERS) * free)
-        follows *= ramp(below, *CHEST) * (np.minimum(nodes, GRID - nodes).min(1) > 0)
-        hidden = ramp(vertex_normals(at_rest, model.triangles)[:, 2], -0.25, -0.05)
-        pull = (apart**2 + PIN_SOFTNESS**2) ** -2.5
-        return cls(pins, outward, pull, follows, -sample(person, nodes[None])[0], hidden)
 
     def sway(self, proxy: Proxy, target: Target, posed: Floats) -> Sway:
         head, model, nodes = proxy.head, head_model(), _nodes()
         (hidden,), depth = rasterise(posed, model.triangles, self.hidden[:, None], GRID)
         cover, slight = np.isfinite(depth), proxy.slight(target)
-        was, now = proxy.at_rest[self.pins, :2], posed[self.pins, :2]
-        # Hair's outline stays the outline. Lower down, only what comes from behind pushes it out.
-        outward = self.outward @ Pose(roll=target.pose.roll - head.pose.roll).matrix()[:2, :2].T
-        reach = (
-            DEEPEST_SKULL * head.scale * np.sin(np.radians(min(head.pose.turn_to(target.pose), 90)))
-        )
-        steps = (np.arange(24) + 0.5) / 24 * reach
-        along = now[:, None] + outward[:, None] * steps[:, None]
-        inside = np.minimum.accumulate(sample(cover.astype(np.float32), along), 1)
-        upper = np.minimum(4 * scalp()[self.pins, None], 1)
-        pushing = inside * (upper + (1 - upper) * slight * sample(hidden, along))
-        now = now + outward * (pushing.mean(1, keepdims=True) * reach)
+        was = proxy.at_rest[self.pins, :2]
+        now = self._pinned(proxy, target, posed[self.pins, :2], cover.astype(np.float32), hidden)
 
         pull = self.pull.copy()
         # On the side that comes forward, the stretch goes to the hair and the ear, not the face.
         forward = ramp(receding(head.pose, target.pose)[HAIRLINE], 0, -0.06)
         pull[:, -len(HAIRLINE) - len(CHIN) :] *= np.append(forward, [slight**2] * len(CHIN))
+        # The photo's outline there is the jaw's, which moves further than the neck behind it.
+        pull *= 1 - 0.99 * slight * min(3 * proxy.turned(target), 1) * self.behind_jaw
         pull /= pull.sum(1, keepdims=True)
         card = (target.pose.matrix() @ head.pose.matrix().T)[:2, :2] - np.eye(2)
         rigidity = model.rigidity[self.pins, None] ** 2
@@ -104,6 +107,40 @@ class Sheet:
         return Sway(
             cv2.merge(list(flow)), cv2.distanceTransform(cover.view(np.uint8), cv2.DIST_L2, 3)
         )
+
+    def _pinned(
+        self, proxy: Proxy, target: Target, now: Floats, cover: Floats, hidden: Floats
+    ) -> Floats:
+        """Where the pins go, from where the proxy takes them, given its new maps."""
+        head, was = proxy.head, proxy.at_rest[self.pins, :2]
+        turn, upper = head.pose.turn_to(target.pose), np.minimum(4 * scalp()[self.pins, None], 1)
+        rolled = Pose(roll=target.pose.roll - head.pose.roll).matrix()[:2, :2].T
+        outward = self.outward @ rolled
+        # Hair's outline stays the outline. By the ears, only what comes from behind pushes it out.
+        reach = DEEPEST_SKULL * head.scale * np.sin(np.radians(min(turn, 90)))
+        along = now[:, None] + outward[:, None] * (self.inset + STEPS * reach)[..., None]
+        beside = proxy.slight(target) * ramp(head_model().mean[self.pins, 1:2], 0.5, -1.5)
+        pushing = _inside(cover, along) * (upper + (1 - upper) * beside * sample(hidden, along))
+        now = now + outward * (pushing.mean(1, keepdims=True) * reach)
+        # A skull is as round from any side, though the proxy's narrows toward its forehead.
+        centre, moved = (x.project(SKULL_CENTRE[None])[:, :2] for x in (head, target.applied(head)))
+        sunk = (((was - centre) @ rolled + moved - now) * outward).sum(1, keepdims=True)
+        now += outward * np.maximum(sunk, 0) * upper * ramp(turn, 70, 15)
+        return was + self.evening @ (now - was)
+
+
+def _follows(proxy: Proxy, from_pins: Floats) -> Floats:
+    head, nodes = proxy.head, _nodes()
+    below = (nodes - head.origin) @ Pose(roll=head.pose.roll / 2).matrix()[:2, 1] / head.scale
+    leaving = PIXELS[_border() & (proxy.person > 0.5)]
+    free = ramp(cdist(nodes, leaving).min(1, initial=GRID) / head.scale, *HELD_AT_BORDER)
+    follows = np.maximum(ramp(from_pins, SLACK, 0.7), ramp(below, *SHOULDERS) * free)
+    return follows * ramp(below, *CHEST) * (np.minimum(nodes, GRID - nodes).min(1) > 0)
+
+
+def _inside(cover: Floats, along: Floats) -> Floats:
+    """P x STEPS: 1 until each pin's ray first leaves the cover."""
+    return np.minimum.accumulate(sample(cover, along), 1)
 
 
 def receding(source: Pose, target: Pose) -> Floats:
@@ -118,8 +155,8 @@ def scalp() -> Floats:
     return ramp(model.mean[:, 1], -3.5, -6.5) * np.minimum(3 * model.hair, 1)
 
 
-def _rim(at_rest: Floats) -> tuple[Indices, Floats]:
-    """The vertices on the proxy's outline, and its normal at each."""
+def _rim(at_rest: Floats) -> tuple[Indices, Floats, Floats]:
+    """The vertices on the proxy's outline, its normal at each, and the proxy's cover."""
     _, depth = rasterise(at_rest, head_model().triangles, at_rest[:, :0], GRID)
     cover = np.isfinite(depth).view(np.uint8)
     edge = (cover > cv2.erode(cover, np.ones((3, 3)))) & (np.indices(cover.shape).sum(0) % 2 == 0)
@@ -128,7 +165,11 @@ def _rim(at_rest: Floats) -> tuple[Indices, Floats]:
     rim = np.unique(cdist(places, at_rest * (1, 1, 0.3), "sqeuclidean").argmin(1))
     soft = cv2.GaussianBlur(cover.astype(np.float32), (0, 0), 3)
     inward = sample(cv2.merge(np.gradient(soft)[::-1]), at_rest[None, rim])[0]
-    return rim, -inward / (np.linalg.norm(inward, axis=1, keepdims=True) + 1e-6)
+    return (
+        rim,
+        -inward / (np.linalg.norm(inward, axis=1, keepdims=True) + 1e-6),
+        cover.astype(np.float32),
+    )
 
 
 @cache

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from faceturn.arrays import Floats
+from faceturn.geometry.head.fit import Head
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.outline import sample
 from faceturn.geometry.warp.proxy import GRID, Proxy
@@ -15,6 +16,14 @@ from faceturn.geometry.warp.sheet import PIXELS, Sheet, Sway
 SURROUND_CHANNELS = 6
 BODY_FLOW, PLATE_FLOW = slice(0, 2), slice(2, 4)
 BODY, SUPPORT = 4, 5
+SIDE_ON_DEGREES = 55.0  # of a head's yaw, past which its body is taken to be turned too
+NECK_CM, MOST_LEAN_CM = (
+    6.0,
+    4.0,
+)  # half a neck's width, and how far its base may lie behind the joint
+HEAD_CM = 7.5  # half a head's width
+HAIR_SQUEEZE, SHOULDER_STRETCH = 2.8, 2.0
+NAPE_ROWS_CM = np.arange(2.0, 9.0)  # below the joint
 
 WINDOW = ramp(np.minimum(PIXELS, GRID - PIXELS), 0.5, 3).prod(-1).astype(np.float32)
 
@@ -52,6 +61,35 @@ def surround(proxy: Proxy, scene: Scene, sway: Sway, moved: Floats, slight: floa
     support = cv2.blur(cv2.dilate(stirred, np.ones((7, 7))), (5, 5)) * WINDOW
     support[support < 1e-3] = 0
     return np.stack([*cv2.split(flow / GRID), 0 * body, 0 * body, body, support])
+
+
+def is_side_on(head: Head) -> bool:
+    return abs(head.pose.yaw) > SIDE_ON_DEGREES
+
+
+def square_up(around: Floats, proxy: Proxy) -> Floats:
+    """The surround with the body's back half on both sides. A nape's slope is a shoulder's."""
+    head, back = proxy.head, -np.sign(proxy.head.pose.yaw)
+    across, down = cv2.split(PIXELS)
+    steps = np.arange(0, NECK_CM + MOST_LEAN_CM, 0.25)
+    rows = np.stack(np.meshgrid(back * steps, NAPE_ROWS_CM), -1) * head.scale + head.origin
+    lean = 0.25 * (sample(proxy.person, rows) > 0.5).sum(1).min() - NECK_CM
+    aside, below = (
+        np.abs(across - head.origin[0]) / head.scale,
+        (down - head.origin[1]) / head.scale,
+    )
+    # Hair that hung far behind closes in on the head, and a back's slope widens to shoulders.
+    spread = np.interp(below, (5, 10), (HAIR_SQUEEZE, 1 / SHOULDER_STRETCH))
+    behind = np.minimum(aside, NECK_CM + (aside - NECK_CM) * np.minimum(spread, 1))
+    behind += np.maximum(aside - HEAD_CM, 0) * np.maximum(spread - 1, 0)
+    behind += max(lean, 0) * ramp(below, -2, 4)
+    places = np.dstack([head.origin[0] + back * behind * head.scale, down])
+    across, down, *_, body, _ = (sample(each, places) for each in around)
+    body *= ramp(np.abs(places[..., 0] - GRID / 2), GRID / 2, GRID / 2 - 2)
+    flow = cv2.merge([across, down]) + (places - PIXELS) / GRID
+    squared = np.stack([*np.moveaxis(flow, -1, 0), 0 * body, 0 * body, body, body])
+    squared[SUPPORT] = 1
+    return squared.astype(np.float32)
 
 
 def _grown(mask: Floats, radius: int) -> Floats:

@@ -8,6 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from faceturn.arrays import Pixels
 from faceturn_training.data.stream import Arrays, Batch, stacked
 from faceturn_training.data.tiles import TileSample
 from faceturn_training.models.codes import pose_arrays
@@ -35,12 +36,16 @@ class TileBatch:
     maps: Tensor
     alpha: Tensor
     valid: Tensor
+    layers: list[Tensor]
 
     @classmethod
-    def of(cls, batch: Batch, varied: bool) -> "TileBatch":
-        pictures = [from_bytes(batch[name]) for name in ("source", "picture", "real", "plate")]
-        masks = (batch[name] / 255 for name in ("maps", "alpha", "valid"))
-        return cls(*(_recoloured(pictures) if varied else pictures), *masks)
+    def of(cls, batch: Batch, varied: bool, layers: Sequence[str] = ()) -> "TileBatch":
+        """`layers` names more pictures, which are to be varied with the others."""
+        names = "source", "picture", "real", "plate", *layers
+        pictures = [from_bytes(batch[name]) for name in names]
+        source, picture, real, plate, *more = _recoloured(pictures) if varied else pictures
+        maps, alpha, valid = (batch[name] / 255 for name in ("maps", "alpha", "valid"))
+        return cls(source, picture, real, plate, maps, alpha, valid, more)
 
     @property
     def source_levels(self) -> Tensor:
@@ -64,6 +69,12 @@ def around_holes(tiles: Sequence[Tensor], hole: Tensor, shape: tuple[int, int]) 
     ]
 
 
+def contact_sheet(rows: Sequence[Tensor]) -> Pixels:
+    """A row for each batch of pictures."""
+    sheet = torch.cat(list(rows), 2).permute(2, 0, 3, 1).flatten(1, 2)
+    return (sheet.clamp(0, 1) * 255).byte().cpu().numpy()
+
+
 def _recoloured(pictures: Sequence[Tensor]) -> list[Tensor]:
     """A stored sample's pictures in one new light, so that no two showings are alike."""
     count, device = len(pictures[0]), pictures[0].device
@@ -81,5 +92,5 @@ def _arrays(sample: TileSample) -> Arrays:
         **{name: getattr(sample, name) for name in ("source", "picture", "real", "plate")},
         # Rounded up, so that only what was zero stays zero.
         **{name: np.ceil(mask * 255 - 0.1).astype(np.uint8) for name, mask in masks.items()},
-        **pose_arrays(sample.target),
+        **(sample.more or pose_arrays(sample.target)),
     }

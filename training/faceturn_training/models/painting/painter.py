@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from faceturn.geometry.paint.side import PERSON
+from faceturn.geometry.paint.stretch import PERSON
 from faceturn.geometry.paint.tile import HOLE, MAPS, NOISE, PLACE, RELIT
 from faceturn_training.models.guided.blocks import SelfAttention, from_bytes, zero_conv
 
@@ -88,33 +88,49 @@ class Painter(nn.Module):
         self.tint = nn.Linear(STYLE, 3)
 
     def forward(self, picture: Tensor, maps: Tensor, code: Tensor) -> Painting:
+        return self.paint(picture, maps, code)[0]
+
+    def paint(
+        self,
+        picture: Tensor,
+        maps: Tensor,
+        code: Tensor,
+        lines: Tensor | float = 0,
+        more: Tensor | float = 0,
+    ) -> tuple[Painting, Tensor]:
+        """The painting, and features at a quarter of its size.
+
+        `lines` are added to the picture as it is read, and `more` to the first features.
+        """
         hole, level = maps[:, HOLE, None], level_of(picture, maps)
         known = torch.ones_like(hole) if self.sees_hole else (1 - 4 * hole).clamp(min=0)
         base = _blurred(picture, maps[:, PERSON, None] + 1e-3 if self.sees_hole else known)
         half = F.avg_pool2d(maps, 2)
         phases = torch.cat([half[:, PLACE] * each for each in PLACE_FREQUENCIES], 1)
-        fine = torch.cat([(picture / level - 0.8) * 2 * known, maps[:, NOISE, None] * 2 - 1], 1)
+        read = (picture / level - 0.8) * 2 * known + lines
+        fine = torch.cat([read, maps[:, NOISE, None] * 2 - 1], 1)
         x = torch.cat([F.pixel_unshuffle(fine, 2), half * 2 - 1, phases.sin(), phases.cos()], 1)
 
         style = self.mapping(code)
-        colours, light = self._unet(x.contiguous(memory_format=torch.channels_last), style)
+        x = self.stem(x.contiguous(memory_format=torch.channels_last)) + more
+        colours, quarter = self._unet(x.relu_(), style)
         change, gates = F.pixel_shuffle(colours.float().contiguous(), 2).tensor_split([3], 1)
         tint = 1 + 0.2 * self.tint(style).float()[..., None, None]
-        light = light.float().contiguous()
+        light = self.light(quarter).float().contiguous()
         light = light.mean(1, keepdim=True) * 0.8 + light * 0.2
         light = F.interpolate(light, scale_factor=4.0, mode="bilinear")
         gain = 1 + 0.5 * torch.tanh(light / 2) * maps[:, RELIT, None]
         paint = (base + change * level / 2) * tint
         if not self.sees_hole:
-            return Painting(paint, hole, torch.zeros_like(hole), gain)
+            return Painting(paint, hole, torch.zeros_like(hole), gain), quarter
         person = maps[:, PERSON, None]
         gate, alpha = torch.sigmoid(4 * gates + 2 * (2 * person).clamp(max=1) - 1).chunk(2, 1)
         # Past the proxy the gate may keep loose hair. On it there is no way back to the smear.
         gate = torch.maximum(gate, 2 * person - 1)
-        return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain)
+        return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain), quarter
 
     def _unet(self, x: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
-        skips = [x := self.mixers[0](self.stem(x).relu_()).relu_()]
+        skips = [x := self.mixers[0](x).relu_()]
         skips.append(x := self.mixers[1](self.downs[0](x).relu_()).relu_())
         skips.append(x := self.downs[1](x).relu_())
         x = self.attention(self.downs[2](x)).contiguous(memory_format=torch.channels_last)
@@ -124,8 +140,8 @@ class Painter(nn.Module):
             for block in self.stages[depth].children():
                 x = block(x, style)
             if depth == 1:
-                light = self.light(x)
-        return self.out(x), light
+                quarter = x
+        return self.out(x), quarter
 
 
 def _blurred(picture: Tensor, weight: Tensor) -> Tensor:
@@ -133,6 +149,13 @@ def _blurred(picture: Tensor, weight: Tensor) -> Tensor:
     sums = F.avg_pool2d(torch.cat([picture * weight, weight], 1), 8)
     sums = F.avg_pool2d(sums, 3, 1, 1) + 0.02 * sums.mean((2, 3), keepdim=True)
     return F.interpolate(sums[:, :3] / sums[:, 3:], scale_factor=8.0, mode="bilinear")
+
+
+def example_tile(shape: tuple[int, int], maps: int = MAPS) -> tuple[Tensor, Tensor]:
+    """A picture and maps for tracing a graph."""
+    coarse = torch.rand(1, 3 + maps, 8, 8, generator=torch.Generator().manual_seed(0))
+    planes = F.interpolate(coarse, shape, mode="bilinear")
+    return (planes[:, :3] * 255).byte().permute(0, 2, 3, 1), planes[:, 3:] * 0.9
 
 
 class ServedPainter(nn.Module):

@@ -1,7 +1,7 @@
 """PFA-GAN as a painter: two encoders, G's two U-Nets and their critics, in two sub-paths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,27 +11,23 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from faceturn.arrays import Pixels
+from faceturn.geometry.head.model import head_model
 from faceturn.geometry.paint import features, side
-from faceturn.geometry.paint.tile import HOLE, MAPS, RELIT
+from faceturn.geometry.paint.stretch import HEAD_CM
+from faceturn.geometry.paint.tile import HOLE, PLACE
 from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Batch, stream
 from faceturn_training.data.tiles import TileSample, TileSampler
-from faceturn_training.errors import TrainingError
-from faceturn_training.losses.terms import perceptual, within
-from faceturn_training.losses.vgg16 import Vgg16Features
 from faceturn_training.models import codes
-from faceturn_training.models.adversarial import AdversarialRecipe
-from faceturn_training.models.painting.batches import TileBatch, TileMaker, around_holes
-from faceturn_training.models.painting.critic import PaintCritic
-from faceturn_training.models.painting.painter import Painter, Painting, ServedPainter, level_of
-from faceturn_training.trainer.overrides import require_positive
+from faceturn_training.models.painting.batches import TileBatch, TileMaker, contact_sheet
+from faceturn_training.models.painting.painter import Painter, ServedPainter, example_tile
+from faceturn_training.models.painting.recipe import AS_TRAINED, PainterRecipe, PaintSettings
 from faceturn_training.trainer.recipe import Graph
 
 RANDOM_IDENTITY = 0.04  # the share of reconstructions that are drawn from z, for the critic alone
-CRITIC_STEPS = (500, 900)  # of a painter, between which its critic comes in: shapes come first
+EAR_CM = 3.5
 JUDGED = {"side": (128, 80), "features": (48, 80)}  # what the costly losses see of a tile
-JUDGED_LEVEL = 0.55  # every face is judged about this bright, so that dark skin counts as much
 
 
 @dataclass(frozen=True)
@@ -49,50 +45,23 @@ STEP_KINDS = (RECONSTRUCTION, TURN, EXPRESSION)
 
 
 @dataclass(frozen=True)
-class PaintingPreset:
-    """What `--set` can change. docs/training.md says what each value does."""
-
-    batch: int = 6
-    rate: float = 1.2e-3
-    critic_rate: float = 0.35
-    ema_images: float = 1_500
-    echo: int = 6
-    stored: int = 4_000
-    bfloat16: bool = False
-    backgrounds: str = ""
-    widest: float = 70.0
-    pairs: float = 0.25
-    turn_backs: float = 0.75
-    content: float = 1.0
-    pixel: float = 2.0
-    light: float = 4.0
-    outline: float = 1.0
-    adversarial: float = 0.15
-
-    def __post_init__(self) -> None:
-        require_positive(self, "echo", "stored")
-        if not 20 <= self.widest <= 180 or not self.pairs + self.turn_backs:
-            raise TrainingError("widest is from 20 to 180, and pairs or turn_backs is above zero.")
+class PaintingPreset(PaintSettings):
+    ears: float = 3.0
 
     def build(self, device: torch.device, training: bool) -> "PaintingRecipe":
         return PaintingRecipe(self, device, training)
 
 
-class PaintingRecipe(AdversarialRecipe):
+class PaintingRecipe(PainterRecipe):
+    settings: PaintingPreset
+
     def __init__(self, settings: PaintingPreset, device: torch.device, training: bool) -> None:
         code = codes.IDENTITY_CODE + codes.POSE_CODE
         generators = codes.encoders() | {
             "side": Painter((32, 64, 96, 128), (1, 2, 2, 2), code, sees_hole=True),
             "features": Painter((32, 48, 64, 80), (1, 1, 2, 1), code, sees_hole=False),
         }
-        self._critics = {name: PaintCritic() for name in JUDGED}
-        super().__init__(settings, generators, self._critics, device)
-        self.settings = settings
-        if training:
-            self._vgg = self.placed(Vgg16Features())
-
-    def is_for_muon(self, parameter: Tensor) -> bool:
-        return parameter.ndim == 4 and super().is_for_muon(parameter)
+        super().__init__(settings, generators, JUDGED, device, training)
 
     def makers(self, data: Prepared) -> list[TileMaker]:
         """One for each of STEP_KINDS."""
@@ -123,85 +92,46 @@ class PaintingRecipe(AdversarialRecipe):
             code = torch.lerp(torch.rand_like(identity) * 2 - 1, identity, own)
             painting = networks[kind.painter](batch.picture, batch.maps, torch.cat([code, pose], 1))
         losses = codes.code_losses(identity, pose, stored["aim"], networks[kind.learner])
-        losses = self._learn(kind.painter, batch, painting, own[..., None, None], losses)
+        emphasis = _ears(batch.maps) * self.settings.ears + 1 if kind is TURN else 1
+        losses = self.learn(kind.painter, batch, painting, own[..., None, None], losses, emphasis)
         return {f"{kind.painter}_{name}": loss for name, loss in losses.items()}
 
-    def _learn(
-        self,
-        name: str,
-        batch: TileBatch,
-        painting: Painting,
-        own: Tensor,
-        losses: dict[str, Tensor],
-    ) -> dict[str, Tensor]:
-        """A step of the generators, then of the critic. `own` is 0 where there is no truth."""
-        weights, maps, critic = self.settings, batch.maps, self._critics[name]
-        scale = (JUDGED_LEVEL / level_of(batch.real, maps)) ** 0.7
-        real, lit = batch.real * scale, batch.picture * painting.gain * scale
-        # Only the light's own loss may move the gain, or the critic would draw with it.
-        made = (
-            replace(painting, gain=painting.gain.detach()).over(batch.picture, batch.plate) * scale
-        )
-        marked = maps[:, HOLE, None]
-        hole, relit = marked * batch.valid, (maps[:, RELIT, None] > 0) * (1 - marked)
-        miscleared = (painting.cleared - marked * (1 - batch.alpha)).square()
-        losses |= {
-            "pixel": weights.pixel * within((made - real).abs(), hole * own),
-            "light": weights.light * ((lit - real).abs() * relit).mean(),
-            "outline": weights.outline * within(miscleared, hole * own),
+    def painters_data(self, data: Prepared) -> dict[str, TileMaker]:
+        features, turns, _ = self.makers(data)
+        return {"side": turns, "features": features}
+
+    def swapped(self, name: str, stored: Batch) -> tuple[TileBatch, dict[str, Tensor]]:
+        batch = TileBatch.of(stored, varied=False)
+        a, p = _codes(self.generators, batch, stored)
+        given = {
+            AS_TRAINED: (a, p),
+            "another face's a": (a.roll(1, 0), p),
+            "another face's p": (a, p.roll(1, 0)),
         }
-        made, real, maps, hole = around_holes([made, real, maps, hole], hole, JUDGED[name])
-        adversarial = weights.adversarial * float(
-            np.interp(critic.count_step(), CRITIC_STEPS, (0, 1))
-        )
-        with self.autocast():
-            ours, theirs = self._vgg(made), self._vgg(real)
-            losses["content"] = weights.content * perceptual(ours, theirs, hole * own)
-            if not adversarial:
-                return self.descend("generators", losses)
-            fooled = [within(F.softplus(-each), hole) for each in critic(made, ours[-1], maps)]
-        losses = self.descend(
-            "generators", losses | {"adversarial": adversarial * torch.stack(fooled).sum()}
-        )
-        both = (real, made), (theirs[-1], ours[-1]), (maps, maps)
-        with self.autocast():
-            scores = critic(*(torch.cat([a, b.detach()]) for a, b in both))
-        halves = (each.chunk(2) for each in scores)
-        wrong = [within(F.softplus(-true) + F.softplus(false), hole) for true, false in halves]
-        return losses | self.descend("critics", {"critic": torch.stack(wrong).sum()})
+        pictures = {
+            key: _painted(self.generators[name], batch, *each) for key, each in given.items()
+        }
+        return batch, pictures | ({"bare warp": batch.picture} if name == "side" else {})
 
     def preview(self, generators: nn.ModuleDict, data: Prepared) -> Pixels:
         """Rows, for the side and then for mouths and eyes: the input, the result and the truth."""
-        rng, makers, rows = np.random.default_rng(0), self.makers(data), []
-        for kind, count in (TURN, 4), (RECONSTRUCTION, 5):
-            drawn = makers[STEP_KINDS.index(kind)].batch(
-                rng, count * min(self.settings.batch // 3 + 1, 2)
-            )
-            stored = {name: each.to(self.device) for name, each in drawn.items()}
+        rng, rows = np.random.default_rng(0), []
+        for (name, maker), count in zip(self.painters_data(data).items(), (4, 5), strict=True):
+            drawn = maker.batch(rng, count * min(self.settings.batch // 3 + 1, 2))
+            stored = {key: each.to(self.device) for key, each in drawn.items()}
             batch = TileBatch.of(stored, varied=False)
-            identity = generators["identity_encoder"](batch.source_levels)
-            code = torch.cat([identity, generators["pose_encoder"](stored["drawing"])], 1)
-            made = generators[kind.painter](batch.picture, batch.maps, code).over(
-                batch.picture, batch.plate
-            )
-            shown = batch.picture * (1 - batch.maps[:, HOLE, None] * (kind is RECONSTRUCTION))
-            rows.append(torch.cat([shown, made, batch.real], 2).permute(2, 0, 3, 1).flatten(1, 2))
-        return (torch.cat(rows).clamp(0, 1) * 255).byte().cpu().numpy()
+            made = _painted(generators[name], batch, *_codes(generators, batch, stored))
+            shown = batch.picture * (1 - batch.maps[:, HOLE, None] * (name == "features"))
+            rows.append(contact_sheet([shown, made, batch.real]))
+        return np.vstack(rows)
 
     def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
         graphs = codes.encoder_graphs(generators)
-        random = torch.Generator().manual_seed(0)
         for graph, name, shape in (
             ("side_painter", "side", side.SHAPE),
             ("feature_painter", "features", features.SHAPE),
         ):
-            planes = F.interpolate(
-                torch.rand(1, 3 + MAPS, 8, 8, generator=random), shape, mode="bilinear"
-            )
-            tile = {
-                "picture": (planes[:, :3] * 255).byte().permute(0, 2, 3, 1),
-                "maps": planes[:, 3:] * 0.9,
-            }
+            tile = dict(zip(("picture", "maps"), example_tile(shape), strict=True))
             outputs = ["paint", "share", "cleared", "gain"]
             graphs[graph] = Graph(
                 ServedPainter(generators[name]), tile | codes.example_codes(), outputs
@@ -211,3 +141,24 @@ class PaintingRecipe(AdversarialRecipe):
     def manifest(self) -> dict[str, Any]:
         """Turns thin out past `widest`, and do not stop there."""
         return {"system": "pfa", "pose_range": PoseRange(turn=self.settings.widest + 10)}
+
+
+def _ears(maps: Tensor) -> Tensor:
+    """1 about where an ear should be. A real one may lie a centimetre or two from the proxy's."""
+    model = head_model()
+    ear = model.mean[(model.ear > 0.5) & (model.mean[:, 0] < 0)].mean(0)
+    middle, box = (maps.new_tensor(each)[:, None, None] for each in (ear / HEAD_CM + 0.5, HEAD_CM))
+    apart = ((maps[:, PLACE] - middle) * box).norm(dim=1, keepdim=True)
+    near = F.max_pool2d(F.avg_pool2d((apart < EAR_CM).float(), 4), 3, 1, 1)
+    return F.interpolate(near, scale_factor=4.0)
+
+
+def _codes(networks: nn.ModuleDict, batch: TileBatch, stored: Batch) -> tuple[Tensor, Tensor]:
+    return networks["identity_encoder"](batch.source_levels), networks["pose_encoder"](
+        stored["drawing"]
+    )
+
+
+def _painted(painter: nn.Module, batch: TileBatch, identity: Tensor, pose: Tensor) -> Tensor:
+    painting = painter(batch.picture, batch.maps, torch.cat([identity, pose], 1))
+    return painting.over(batch.picture, batch.plate)
