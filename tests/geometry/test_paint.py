@@ -36,9 +36,9 @@ def flat_paint(tile, under, share):
 
 @pytest.mark.parametrize("side", [-1, 1])
 def test_the_hole_grows_smoothly_from_nothing(rig, side):
-    tiles = [turned(rig, side * yaw)[0] for yaw in range(0, 62, 2)]
+    tiles = [turned(rig, side * yaw)[0] for yaw in range(62)]
     areas = np.array([tile.maps[HOLE].sum() if tile else 0 for tile in tiles])
-    assert areas[:4].max() == 0
+    assert areas[:15].max() == 0
     assert np.diff(areas).min() + 0.01 * areas[-1] >= 0 and np.diff(areas).max() < 0.12 * areas[-1]
 
 

@@ -29,7 +29,7 @@ from faceturn_training.data.rendering import render
 from faceturn_training.data.stream import Arrays
 
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
-LEAST_TURN = 11.0  # degrees
+LEAST_TURN = 20.0  # degrees
 EYES_SHARE = 0.35
 
 
@@ -55,7 +55,7 @@ class TileSampler:
         self._weight = counts[self._person] ** -CROWD
         yaw, pitch = np.abs(data.poses[:, :2]).T
         self._off_front = np.hypot(yaw, 1.3 * pitch)
-        self._turned = self._weight * (0.003 + ramp(self._off_front, 12, 28) * ramp(yaw, 110, 45))
+        self._turned = self._weight * (0.003 + ramp(self._off_front, 16, 32) * ramp(yaw, 110, 45))
         self._facing = np.minimum(10 / counts[self._person], 1) * (1e-3 + ramp(yaw, 55, 20))
         has_front = np.bincount(self._person, self._off_front < 16)[self._person] > 0
         self._paired = self._turned * has_front * (self._off_front > 28) * self._weight**0.3
@@ -71,7 +71,7 @@ class TileSampler:
             yaw, pitch = pose.yaw * left + rng.normal(0, 4), pose.pitch * left + rng.normal(0, 7)
             turn = pose.turn_to(Pose(yaw, pitch))
             # A small hole, or a blurred or black photo, teaches little.
-            worth = ramp(turn, LEAST_TURN, 26) * (0.3 + 0.7 * sharpness(portrait))
+            worth = ramp(turn, LEAST_TURN, 28) * (0.3 + 0.7 * sharpness(portrait))
             worth *= 0.3 + 0.7 * ramp(portrait.fine[::8, ::8].std(), 25, 50)
             if rng.random() < worth and turn < self._widest + 10:
                 break

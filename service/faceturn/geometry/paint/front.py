@@ -10,7 +10,7 @@ from faceturn.arrays import Pixels
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.paint.stretch import COLLAR_CM, OPENING_DEGREES, HeadMaps
+from faceturn.geometry.paint.stretch import COLLAR_CM, HeadMaps
 from faceturn.geometry.paint.tile import MAPS, Placement, Tile, border_fade
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.guide import CANVAS, Guide, Rig
@@ -20,7 +20,8 @@ from faceturn.geometry.warp.surround import is_side_on
 
 SHAPE = (CANVAS, CANVAS)
 FRONT_MAPS = MAPS + 2  # the guide's MIRRORED and SEEN come last
-WIDE_DEGREES = (18.0, 36.0)  # the turns between which the outline and the neck become a hole
+# The turns between which the tile fades in, and between which outline and neck become a hole.
+OPENING_DEGREES, WIDE_DEGREES = (10.0, 20.0), (20.0, 36.0)
 SHOULDER_DROP_CM = 4.0
 OUTLINE_PIXELS, RIM_PIXELS = 12, 7  # how far that hole reaches past the person, and into the head
 
@@ -52,7 +53,7 @@ def front_tile(proxy: Proxy, guide: Guide, target: Target) -> Tile | None:
         drop = SHOULDER_DROP_CM * ramp(np.abs(maps.aside), 6, 14)
         fade = fade * border_fade(SHAPE) * ramp(maps.below - drop, *COLLAR_CM)
     hole = cv2.GaussianBlur(np.maximum(maps.lacking, outline), (9, 9), 2) * fade
-    relit = cv2.blur(maps.on_head, (7, 7)) * maps.on_head * ramp(turn, 0, 35) * fade
+    relit = cv2.blur(maps.solid, (7, 7)) * maps.solid * ramp(turn, 0, 35) * fade
     layers = (placement.cut(guide.canvas[n], head.scaled(CANVAS / GRID)) for n in (MIRRORED, SEEN))
     return Tile(placement, maps.stacked(hole, relit, *layers), np.ones(SHAPE, np.float32))
 

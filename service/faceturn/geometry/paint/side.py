@@ -13,13 +13,14 @@ from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import MESH_POINTS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.paint.stretch import COLLAR_CM, OPENING_DEGREES, HeadMaps
+from faceturn.geometry.paint.stretch import COLLAR_CM, HeadMaps
 from faceturn.geometry.paint.tile import Placement, Tile, border_fade
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.guide import Guide
 from faceturn.geometry.warp.proxy import Proxy
 
 SHAPE, DENSITY = (192, 160), 7.3
+OPENING_DEGREES = (18.0, 28.0)  # the turns between which the hole fades in: a real ear beats paint
 RELIT_STRETCH = (0.03, 0.3)  # what the source saw as squarely keeps its light
 OUTLINE_CM = 2.6  # how far past the proxy the hole reaches in a wide turn
 
@@ -36,7 +37,7 @@ def side_tile(proxy: Proxy, guide: Guide, target: Target) -> Tile | None:
     beyond = cv2.dilate(maps.lacking, np.ones((reach * 3 // 2 | 1, 2 * reach + 1)))
     fade = border_fade(SHAPE) * ramp(maps.below, *COLLAR_CM) * ramp(turn, *OPENING_DEGREES)
     hole = cv2.GaussianBlur(np.maximum(maps.lacking, beyond * (1 - maps.on_head)), (9, 9), 2)
-    relit = cv2.blur(ramp(maps.rigidity, 0, 0.4), (7, 7)) * maps.on_head * ramp(turn, 0, 35)
+    relit = cv2.blur(ramp(maps.rigidity, 0, 0.4), (7, 7)) * maps.solid * ramp(turn, 0, 35)
     relit *= ramp(maps.stretch, *RELIT_STRETCH)
     return Tile(placement, maps.stacked(hole * fade, relit * fade), np.ones(SHAPE, np.float32))
 

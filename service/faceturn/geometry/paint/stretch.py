@@ -25,8 +25,7 @@ HEAD_CM = np.array([24.0, 32.0, 24.0])  # the box that PLACE spans
 EDGE_ON = 0.15  # what is seen edge on still shows this much, as heads are not smooth
 # The source's resolution over the result's at which a hole starts, and at which it is whole.
 SKIN_RESOLUTION, HAIR_RESOLUTION = (0.72, 0.52), (0.52, 0.34)
-OPENING_DEGREES = (10.5, 21.0)  # the turns between which a hole fades in
-HAIR_DEGREES = (24.0, 44.0)  # and does so on the scalp
+HAIR_DEGREES = (24.0, 44.0)  # the turns between which a hole fades in on the scalp
 COLLAR_CM = (10.0, 7.5)  # below the joint
 
 
@@ -77,6 +76,11 @@ class HeadMaps:
         joint = placement.points(np.append(head.origin, 0)[None], head)[0]
         aside, below = (np.stack([across, down]) - joint[:2, None, None]) / placement.density
         return cls(lacking, stretch, drawn[2:5], rigidity, on_head, person, noise, aside, below)
+
+    @property
+    def solid(self) -> Floats:
+        """1 where the proxy is, and the person is too."""
+        return ramp(self.person, 0.5, 1)
 
     def stacked(self, hole: Floats, relit: Floats, *more: Floats) -> Floats:
         """As `Tile.maps`."""
