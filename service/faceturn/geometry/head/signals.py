@@ -13,7 +13,7 @@ from faceturn.geometry.ramp import ramp
 
 # How far each signal of a still face strays from frame to frame, in a noisy webcam's picture.
 NOISE: dict[str, Floats | float] = {
-    "rigid": np.array([0.3, 0.3, 0.11, 0.055, 0.07]),
+    "rigid": np.array([0.24, 0.24, 0.11, 0.055, 0.07]),
     "expression": np.array([0.013] * 2 + [0.045] * 22),  # the jaw and the smile count most
     "gap": 0.03,
     "lids": 0.008,
@@ -22,6 +22,8 @@ NOISE: dict[str, Floats | float] = {
 HALF_PASSED = 5.5  # times the noise: the motion of which half passes at once, at smooth = 1
 RECENT_SECONDS = 0.3  # over which slow motion adds up
 SETTLING_SECONDS = 1.6  # the time constant for steps within the noise, at smooth = 1
+NOSE_CM_A_DEGREE = np.array([0.18, -0.18])  # x for a yaw, and y for a pitch
+FALSE_TURN_CM, POSTURE_SECONDS = 1.0, 1.0  # the most that is doubted at smooth = 1, and how long
 IRIS_SHOWS = (0.1, 0.2)  # an eye's openness: the iris is a guess, and it is seen
 
 
@@ -55,17 +57,31 @@ class Smoother:
         self._time: float | None = None
         self._last: dict[str, Floats] = {}
         self._recent: dict[str, Floats] = {}
+        self._posture = np.zeros(5)
 
     def __call__(self, new: Signals, time: float) -> Signals:
         if self._time is None or not self._smooth:
             self._time, self._last, self._recent = time, asdict(new), asdict(new)
+            self._posture = new.rigid
             return new
         seconds, self._time = time - self._time, time
         seen, gaze = ramp(new.lids.mean(), *IRIS_SHOWS), self._last["gaze"]
-        new = replace(new, gaze=gaze + seen * (new.gaze - gaze))
+        rigid = self._less_false_turn(new.rigid, seconds)
+        new = replace(new, rigid=rigid, gaze=gaze + seen * (new.gaze - gaze))
         return Signals(
             **{name: self._filtered(name, getattr(new, name), seconds) for name in NOISE}
         )
+
+    def _less_false_turn(self, rigid: Floats, seconds: float) -> Floats:
+        """Heads turn about the neck. A brief turn about a nose that stays put is a misreading.
+
+        The mesh makes one of up to 3 degrees whenever the jaw drops.
+        """
+        moved = rigid - self._posture
+        self._posture = rigid - moved * math.exp(-seconds / POSTURE_SECONDS)
+        turned, most = moved[:2] * NOSE_CM_A_DEGREE, FALSE_TURN_CM * self._smooth
+        false = np.clip(-moved[3:], turned.clip(-most, 0), turned.clip(0, most))
+        return rigid + np.concatenate([-false / NOSE_CM_A_DEGREE, [0], false])
 
     def _filtered(self, name: str, new: Floats, seconds: float) -> Floats:
         step, travel = new - self._last[name], new - self._recent[name]
