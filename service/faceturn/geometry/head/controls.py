@@ -34,8 +34,8 @@ from faceturn.geometry.head.retarget import (
 from faceturn.geometry.ramp import ramp
 
 # Weights of the smile's mode: at a control's two ends, and the least by which an end changes it.
-BROAD_SMILE, SULK, LEAST_SMILE = 1.3, -0.15, 0.25
-SMILE_GAP_CM = 0.7  # between the lips in a broad smile
+BROAD_SMILE, SULK, LEAST_SMILE = 1.5, -0.15, 0.25
+SMILE_GAP_CM = 0.85  # between the lips in a broad smile
 DROOP_CM = 0.3  # of the mouth's corners, at smile = -1
 OPEN_MOUTH_CM, LEAST_OPENING_CM = 1.9, 0.5
 WIDE_EYES = 1.3  # times their height

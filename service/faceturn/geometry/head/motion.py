@@ -102,7 +102,7 @@ class Follower:
             return expression_change(now.expression - own)
         change = (now.expression - self._first.expression) * UNDERREAD
         # A smile on top of a grin would be no face's.
-        room = max(BROAD_SMILE - own[SMILE_MODE], 0) + 0.4
+        room = max(BROAD_SMILE - own[SMILE_MODE], 0) + 0.3
         change[SMILE_MODE] = eased(change[SMILE_MODE], room)
         return np.tensordot(change, head_model().expression, 1)
 
