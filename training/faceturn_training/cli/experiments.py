@@ -101,7 +101,10 @@ def ablations(
 
 def guidance(
     context: typer.Context,
-    system: Annotated[Literal["pfa", "dgpr"], typer.Argument(help="Which pair of presets.")],
+    system: Annotated[
+        Literal["pfa", "dgpr", "pfa-repair", "dgpr-repair"],
+        typer.Argument(help="The guided preset."),
+    ],
     data: Data,
     held_out: HeldOut,
     out: Out,
@@ -135,7 +138,10 @@ def guidance(
         budget, count = TrainingBudget(minutes=minutes), data_workers(count)
         guided, unguided = (
             RunConfig(preset, data, out, budget, values or (), device, count, clock=now)
-            for preset, values in ((system, set_guided), (f"{system}-paper", assignments))
+            for preset, values in (
+                (system, set_guided),
+                (system.removesuffix("-repair") + "-paper", assignments),
+            )
         )
         comparison = Comparison(
             held_out, out, seeds, trials, open_recogniser(recogniser, recogniser_takes), context.obj

@@ -30,6 +30,7 @@ from faceturn_training.data.stream import Arrays
 
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
 LEAST_TURN = 20.0  # degrees
+ANYWHERE = 0.08  # the share of sources at any yaw, which is how frontal photos teach
 EYES_SHARE = 0.35
 
 
@@ -69,6 +70,8 @@ class TileSampler:
             # The share of its pose that the source keeps. Below zero it faces the other way.
             left = rng.uniform(-0.7, 0.7) if rng.random() < 0.45 else rng.normal(0, 0.15)
             yaw, pitch = pose.yaw * left + rng.normal(0, 4), pose.pitch * left + rng.normal(0, 7)
+            if rng.random() < ANYWHERE:
+                yaw = rng.uniform(-50, 50)
             turn = pose.turn_to(Pose(yaw, pitch))
             # A small hole, or a blurred or black photo, teaches little.
             worth = ramp(turn, LEAST_TURN, 28) * (0.3 + 0.7 * sharpness(portrait))
