@@ -88,14 +88,20 @@ export const GROUPS = [
         choices: { head: "Head", face: "Face", arcface: "ArcFace" } },
       { name: "size", label: "Size", kind: "select", default: "256", start: "512", when: isCrop,
         choices: () => Object.fromEntries((model()?.options.size ?? [128, 256, 512, 1024]).map((side) => [side, `${side} px`])) },
+      { name: "model", label: "Model", kind: "select", default: "", when: () => models().length > 1,
+        choices: () => Object.fromEntries(models().map((each) => [each.default ? "" : each.name, each.name])) },
+    ],
+  },
+  {
+    // Without a title, a group has its own place in index.html.
+    id: "formats",
+    fields: [
       { name: "format", label: "Format", kind: "select", modes: ["reenact", "frontalize"], default: "",
-        choices: { "": "Automatic", jpeg: "JPEG", png: "PNG", webp: "WebP" } },
+        choices: { "": "Auto format", jpeg: "JPEG", png: "PNG", webp: "WebP" } },
       { name: "format", id: "morph-format", label: "Format", kind: "select", modes: ["interpolate"], default: "gif", allowed: writable,
         choices: { gif: "GIF", webp: "WebP", mp4: "MP4", strip: "PNG strip", zip: "Zip of PNGs" } },
       { name: "format", id: "clip-format", label: "Format", kind: "select", modes: ["animate"], default: "mp4", allowed: writable,
         choices: { mp4: "MP4", webp: "WebP", gif: "GIF", zip: "Zip of PNGs" } },
-      { name: "model", label: "Model", kind: "select", default: "", when: () => models().length > 1,
-        choices: () => Object.fromEntries(models().map((each) => [each.default ? "" : each.name, each.name])) },
     ],
   },
 ];

@@ -55,7 +55,7 @@ const KINDS = {
 };
 
 $("#modes").onchange = ({ target }) => change({ mode: target.value });
-$("#options").append(...GROUPS.map(buildGroup));
+GROUPS.forEach(buildGroup);
 $("#pose").append(element("p", { id: "pose-note", className: "note" }));
 
 export function showControls({ problem }) {
@@ -78,9 +78,10 @@ export function showControls({ problem }) {
 }
 
 function buildGroup({ id, title, fields, resets }) {
+  if (!title) return $(`#${id}`).append(...fields.map(buildField));
   const onclick = () => clearValues(fields.map((field) => field.id));
   const reset = element("button", { type: "button", className: "quiet", ariaLabel: `Reset: ${title}`, onclick }, "Reset");
-  return element("section", { id }, element("h2", {}, title, resets ? reset : ""), ...fields.map(buildField));
+  $("#options").append(element("section", { id }, element("h2", {}, title, resets ? reset : ""), ...fields.map(buildField)));
 }
 
 function buildField(field) {

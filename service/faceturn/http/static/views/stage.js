@@ -61,7 +61,7 @@ function hint(isBusy) {
 
 function showStill(canvas, picture, before) {
   paint(canvas, picture);
-  $("#stage").style.setProperty("--aspect", canvas.width / canvas.height);
+  $("#stage").style.setProperty("--aspect", picture ? picture.width / picture.height : 1);
   if (!before) return;
   const share = state.wipe / 100;
   const context = canvas.getContext("2d");
