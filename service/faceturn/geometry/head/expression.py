@@ -12,8 +12,8 @@ from faceturn.geometry.head.parts import EYES, INNER_LIPS, LID_FOLDS, MESH_POINT
 from faceturn.geometry.ramp import ramp
 
 MOUTH_MODES, SMILE_MODE = 2, 1  # the first modes are the jaw and the smile
-FOLDS_FOLLOW = np.array([0.75, 0.2])  # shares of the upper lid's motion, for the rows above it
-UPPER_LID_SHARE = 0.85  # of the lids' motion; the lower one makes the rest
+FOLDS_FOLLOW = np.array([0.95, 0.27])  # shares of the upper lid's motion, for the rows above it
+UPPER_LID_SHARE = 0.85  # of an opening; the lower lid makes the rest
 
 
 def lip_gap(face: Floats) -> float:
@@ -59,12 +59,11 @@ def open_eye(face: Floats, eye: Indices, wanted: float, share: float) -> None:
 
 
 def move_lids(face: Floats, side: int, height: float) -> None:
-    """In place: give an eye `height` times its height. Left is 0. The skin above goes along."""
+    """In place: give an eye `height` times its height. Left is 0. Only the upper lid moves."""
     (upper, lower), folds = EYES[side], LID_FOLDS[side]
     closing = (face[lower] - face[upper]) * (1 - height)
-    face[upper] += UPPER_LID_SHARE * closing
-    face[lower] -= (1 - UPPER_LID_SHARE) * closing
-    face[folds] += UPPER_LID_SHARE * FOLDS_FOLLOW[:, None, None] * closing[1:-1]
+    face[upper] += closing
+    face[folds] += FOLDS_FOLLOW[:, None, None] * closing[1:-1]
 
 
 def uncrossed(face: Floats, source: Floats) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 from faceturn.arrays import Floats
 from faceturn.choices import Transfer
 from faceturn.geometry.head.expression import (
-    FOLDS_FOLLOW,
     MOUTH_MODES,
     lip_gap,
     open_eye,
@@ -90,7 +89,7 @@ def retarget(
             kept = ramp(wanted, 0.07, 0.2) / max(float(ramp(own, 0.07, 0.2)), 1e-6)
             acted[eye[0]] += (acted[eye[1]] - acted[eye[0]]) * (1 - kept)
             # The skin above unfolds; left behind, it would stretch the lashes into streaks.
-            lag = (acted - face)[eye[0, 1:-1]] * FOLDS_FOLLOW[:, None, None] - (acted - face)[folds]
+            lag = (acted - face)[eye[0, 1:-1]] * [[[0.75]], [[0.2]]] - (acted - face)[folds]
             acted[folds] += lag * (1 - kept)
     return transferred(
         source, Target(pose, face, source.gaze), acted, driver.gaze, transfer, strength
