@@ -65,7 +65,9 @@ def test_a_steady_turn_is_followed_within_half_a_frame(speed):
 
 
 def test_a_nod_that_leaves_the_nose_in_place_is_dropped_and_a_real_one_is_not():
-    false, real = (filtered([AT_REST, signals(rigid=np.array([0, 2.5, 0, 0, y]))]) for y in (0.45, 0))
+    false, real = (
+        filtered([AT_REST, signals(rigid=np.array([0, 2.5, 0, 0, y]))]) for y in (0.45, 0)
+    )
     assert abs(false[1].rigid[1]) < 0.1
     assert real[1].rigid[1] > 1.5
 

@@ -57,7 +57,7 @@ class Smoother:
         self._time: float | None = None
         self._last: dict[str, Floats] = {}
         self._recent: dict[str, Floats] = {}
-        self._posture = np.zeros(5)
+        self._posture: Floats = np.zeros(5)
 
     def __call__(self, new: Signals, time: float) -> Signals:
         if self._time is None or not self._smooth:
