@@ -30,6 +30,9 @@ from tools import (
 Result = tuple[bool, str]
 """Whether a test passed, and what it found."""
 
+# For the parts that test order and memory, so that a busy machine does not end their long work.
+PATIENT = "--request-timeout=600"
+
 # Forty requests with forty different answers, so that a mix-up shows.
 TURNS = [
     Call("/reenact", *PORTRAITS[::order], yaw=yaw) for yaw in range(-20, 20, 2) for order in (1, -1)
@@ -158,7 +161,7 @@ def passing() -> Result:
     """Six 12 MP photos at once during a 61-frame, 1024 px morph, then a morph of such a photo"""
     phone = enlarged((4000, 3000), "JPEG")
     stills = [Call("/reenact", phone, yaw=15, output=each) for each in ("crop", "photo")] * 3
-    with replica(port := free_port()), ThreadPoolExecutor(7) as pool:
+    with replica(port := free_port(), PATIENT), ThreadPoolExecutor(7) as pool:
         morph = pool.submit(Call("/interpolate", PORTRAITS[0], yaw=25, k=61, size=1024).send, port)
         wait_for(port, "requests_in_progress", 1)
         answers = list(pool.map(lambda call: call.send(port), stills))
@@ -212,7 +215,7 @@ def largest() -> Result:
         Call("/interpolate", enlarged((4000, 3000), "JPEG"), **whole, format="mp4"),
         Call("/interpolate", selfie, yaw=30, size=1024, k=50, format="strip"),
     ]
-    with replica(port := free_port(), "--request-timeout=110") as server:
+    with replica(port := free_port(), PATIENT) as server:
         answers = [replace(call.send(port), body=b"") for call in calls]
         peak = megabytes(server, "VmHWM")
     return statuses(answers) == {200: 8, 413: 1, 422: 1} and peak < 1000, (

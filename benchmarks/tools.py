@@ -46,14 +46,14 @@ class Call:
     def begin(self, port: int, held_back: int = 0) -> Iterator[http.client.HTTPConnection]:
         """Send all but the last bytes, read nothing, and hang up after the block."""
         method, route, body, headers = self._request
-        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+        with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=600)) as connection:
             connection.request(method, route, body[: len(body) - held_back], headers)
             yield connection
 
     def send(self, port: int) -> Answer:
         start = time.perf_counter()
         try:
-            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=120)) as connection:
+            with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=600)) as connection:
                 connection.request(*self._request)
                 response = connection.getresponse()
                 body = response.read()

@@ -61,7 +61,7 @@ def test_not_even_force_replaces_an_input(faceturn_command, source, astronaut_jp
     link.symlink_to(source)
     for arguments in ([source, other, "-o", source], [other, source, "-o", link]):
         result = faceturn_command("reenact", *arguments, "--force")
-        assert result.returncode == 1 and "one of the photos" in result.stderr
+        assert result.returncode == 1 and "one of the files to read" in result.stderr
     assert source.read_bytes() == astronaut_jpeg
 
 
