@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from faceturn.geometry.head.expression import lips_parted, move_lids
 from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.paint.compose import Paint, lay_paint
-from faceturn.geometry.paint.features import EYE_PAIR, MOUTH, feature_tile
+from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.stretch import PERSON
 from faceturn.geometry.paint.tile import HOLE, NOISE
@@ -90,3 +91,21 @@ def test_paint_takes_the_grain_of_a_large_photo(views, rig):
     lay_paint(picture, picture.copy(), head, replace(paint, colour=paint.colour * 0.4 + 0.4))
     painted = cv2.erode((picture[..., 1] > 185).astype(np.uint8), np.ones((31, 31))) > 0
     assert picture[..., 0][painted].std() == pytest.approx(5, rel=0.4)
+
+
+def test_eyes_are_painted_as_they_open_and_keep_their_own_lids_as_they_shut(views):
+    head = views[0].head
+    shut = head.face.copy()
+    for side in range(2):
+        move_lids(shut, side, 0)
+    assert feature_tile(EYE_PAIR, head, replace(Target.of(head), face=shut)) is None
+    tile = feature_tile(EYE_PAIR, replace(head, face=shut), Target.of(head))
+    assert (tile.maps[DARK] * tile.opacity).sum() > 100
+
+
+def test_an_open_jaw_has_a_throat_and_a_grin_little_of_one(views):
+    smiling, serious = (view.head for view in views)
+    grin = retarget(serious, smiling, transfer="expression")
+    agape = replace(Target.of(serious), face=serious.face + lips_parted(2.2))
+    little, much = (feature_tile(MOUTH, serious, each).maps[DARK].sum() for each in (grin, agape))
+    assert much > 300 > 3 * little

@@ -28,7 +28,7 @@ class Toy:
         return ToyRecipe(self)
 
 
-class Painter(nn.Module):
+class ToyPainter(nn.Module):
     def __init__(self, preset):
         super().__init__()
         self.mixes_rows = preset.mixes_rows
@@ -54,7 +54,7 @@ class Thumbnails:
 class ToyRecipe(Recipe):
     def __init__(self, preset):
         self.preset = preset
-        self.generators = nn.ModuleDict({"painter": Painter(preset)})
+        self.generators = nn.ModuleDict({"painter": ToyPainter(preset)})
         self.generators.to(memory_format=torch.channels_last)
         self.critics = nn.ModuleDict({"critic": nn.Conv2d(3, 1, 3)})
         adam = torch.optim.Adam(self.generators.parameters(), preset.rate, preset.betas, fused=True)

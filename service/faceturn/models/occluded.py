@@ -8,7 +8,7 @@ from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head.covered import Covered, keep_covered
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.warp.held import Foreground, Held
+from faceturn.geometry.warp.held import Foreground, HeldThings
 from faceturn.models.guided import Warp
 from faceturn.models.system import Renderer
 
@@ -21,7 +21,7 @@ def fit_occluded(system: Warp, pixels: Pixels, head: Head, size: int) -> Rendere
     if occlusion.held is None:
         renderer = system.fit(pixels, head, size)
     else:
-        held = Held.fit(picture, local, occlusion.held, system.finder.matte(picture))
+        held = HeldThings.fit(picture, local, occlusion.held, system.finder.matte(picture))
         removed = crop.paste(pixels, held.removed(crop.cut(pixels, crop.side)))
         front = held.foreground(crop.cut(pixels, size), crop.cut(removed, size))
         renderer = BehindHeld(system.fit(removed, head, size), held, front)
@@ -31,7 +31,7 @@ def fit_occluded(system: Warp, pixels: Pixels, head: Head, size: int) -> Rendere
 class BehindHeld(Renderer):
     """The head is drawn without the things, which are then laid back where they were."""
 
-    def __init__(self, behind: Renderer, held: Held, front: Foreground) -> None:
+    def __init__(self, behind: Renderer, held: HeldThings, front: Foreground) -> None:
         self._behind, self._held, self._front = behind, held, front
 
     def render(self, targets: Sequence[Target]) -> Iterator[Pixels]:

@@ -194,13 +194,13 @@ class Prepared:
         if not is_whole(lambda at, count: bytes(stored[at : at + count]), (start, *cuts, end)):
             raise damaged(self.folder)
         content = np.array(stored[start:end])
-        points, picture, matte = np.split(content, np.array(cuts) - start)
+        _, picture, matte = np.split(content, np.array(cuts) - start)
         levels = self._decode(matte, cv2.IMREAD_GRAYSCALE).astype(np.float32)
         yaw, pitch = (None if np.isnan(angle) else float(angle) for angle in self.nominal[row])
         return Portrait(
             fine=self._decode(picture, cv2.IMREAD_COLOR)[..., ::-1].copy(),
             matte=np.clip((levels - MATTE_RIPPLE) / (255 - 2 * MATTE_RIPPLE), 0, 1),
-            points=points.view("<i2").reshape(-1, 3).astype(np.float32) / STEPS_PER_PIXEL,
+            points=self.points(row),
             pose=Pose(*self.poses[row].tolist()),
             inside=tuple(self._inside[row].tolist()),
             person=str(self.people[row]),
@@ -208,6 +208,12 @@ class Prepared:
             name=str(self.names[row]),
             labels=Labels(yaw, pitch, str(self.expressions[row])),
         )
+
+    def points(self, row: int) -> Floats:
+        """`Portrait.points`, without decoding the pictures."""
+        shard, start, end, *_ = self._places[row]
+        steps = np.array(self._shards[shard][start:end]).view("<i2")
+        return steps.reshape(-1, 3).astype(np.float32) / STEPS_PER_PIXEL
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A spawned worker maps the shards itself instead of being sent them."""

@@ -14,7 +14,7 @@ from faceturn.geometry.head.fit import Head, fit_head
 from faceturn.geometry.head.parts import OPENINGS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target, retarget
-from faceturn.geometry.paint.features import EYE_PAIR, MOUTH, feature_tile
+from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile, mouth_shape
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.stretch import PERSON, STRETCH
 from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
@@ -31,7 +31,9 @@ from faceturn_training.data.stream import Arrays
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
 LEAST_TURN = 20.0  # degrees
 ANYWHERE = 0.08  # the share of sources at any yaw, which is how frontal photos teach
-EYES_SHARE = 0.35
+EYES_SHARE, MOST_TRIES = 0.25, 200
+THROAT_LEVELS = (0.9, 0.55)  # over the tile's: teeth, and dark
+MOUTH_ODDS = (0.03, 0.12, 0.25, 0.38), (0.015, 0.08, 0.15, 1.0)  # by its height over its width
 
 
 @dataclass(frozen=True)
@@ -114,22 +116,25 @@ class TileSampler:
     def feature(self, rng: Generator) -> TileSample:
         """One photo's mouth or eyes, to be drawn again."""
         feature = EYE_PAIR if rng.random() < EYES_SHARE else MOUTH
-        # Open mouths, shut eyes and sharp photos are scarce, and teach the most.
-        for _ in range(20):
-            portrait = self._data[draw_row(self._facing, rng)]
-            head = fit_head(portrait.points)
-            gap = feature.gaps(head.face).mean()
-            scarce = ramp(gap, 0.1, 0.6) if feature is MOUTH else ramp(gap, 0.5, 0.25)
-            if rng.random() < (0.2 + 0.8 * scarce) * (0.2 + 0.8 * sharpness(portrait)):
-                break
-        target = Target.of(head)
-        shut = (
-            ramp(feature.gaps(head.face), feature.shut_gap + 0.2, feature.shut_gap)
-            * rng.random() ** 0.5
-        )
+        # Wide mouths and sharp photos are scarce, and teach the most.
+        for _ in range(MOST_TRIES):
+            row = draw_row(self._facing, rng)
+            shape = mouth_shape(self._data.points(row))
+            if feature is EYE_PAIR or rng.random() < np.interp(shape, *MOUTH_ODDS):
+                portrait = self._data[row]
+                if rng.random() < 0.2 + 0.8 * sharpness(portrait):
+                    break
+        else:
+            portrait = self._data[row]
+        target = Target.of(head := fit_head(portrait.points))
+        shut = feature.shutting(feature.gaps(head.face)) * rng.random() ** 0.5
         tile = feature_tile(feature, head, target, shut)
         assert tile
         real = _fine_cut(tile, portrait, head)
+        if feature is MOUTH:
+            # Clenched teeth gape as wide as a jaw does, and must not teach that a throat is pale.
+            throat = np.average(real[..., 1], weights=tile.maps[DARK] + 1e-6)
+            tile.maps[DARK] *= ramp(throat / (real[..., 1].mean() + 1), *THROAT_LEVELS)
         source, whole = _without_openings(portrait.pixels, head), np.ones_like(tile.maps[0])
         return TileSample(source, target, tile.maps, real, real, real, whole, whole)
 

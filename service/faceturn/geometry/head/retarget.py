@@ -27,6 +27,7 @@ MOUTH_NOISE, MODE_NOISE = 0.12, 0.7
 GAZE_UNDERREAD = np.array([1.5, 1.0])  # the mesh's corners of the eyes go along with the irises
 WIDEST_GLANCE_CM = 0.8
 SHUT_EYES = (0.26, 0.16)  # height over width: open, and so narrow that it cannot be the shape
+WINK = (0.14, 0.07)  # how much the eyes differ in it: a wink, and chance
 WIDEST_OPENED = 0.32
 UNDERREAD = 1.05  # the fit's prior makes every expression a little smaller than it is
 
@@ -81,8 +82,7 @@ def retarget(
         return Target(pose, face, source.gaze)
     acted = _with_expression(face, source, driver.expression, lip_gap(driver.face))
     # Eye size is shape, so of the driver's lids only their shutting and opening are copied.
-    for eye, folds in zip(EYES, LID_FOLDS, strict=True):
-        own, wanted = (openness(head.face, eye) for head in (source, driver))
+    for eye, folds, own, wanted in zip(EYES, LID_FOLDS, _lids(source), _lids(driver), strict=True):
         if wanted > own:
             open_eye(acted, eye, min(wanted, WIDEST_OPENED), float(ramp(own, *SHUT_EYES)))
         elif wanted < own:
@@ -130,6 +130,12 @@ def frontal(
 def morph(source: Head, target: Target, k: int) -> list[Target]:
     """`k` even steps from the source as it is to the target."""
     return [Target.of(source).toward(target, step / (k - 1)) for step in range(k)]
+
+
+def _lids(head: Head) -> Floats:
+    """Each eye's openness. Light and a turn make one read narrower; only a wink is one-sided."""
+    read = np.array([openness(head.face, eye) for eye in EYES])
+    return read + (read.max() - read) * ramp(np.ptp(read), *WINK)
 
 
 def _between(start: Pose, end: Pose, share: float) -> Pose:

@@ -16,12 +16,15 @@ from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.raster import rasterise
 
 SHAPE, DENSITY = (96, 128), 12.0
-IRIS, LIFT = 6, 7
-"""1 on the irises; and how far the expression raises the skin, about a half."""
+DARK, LIFT = 6, 7
+"""1 on the irises and in the throat; and how far the expression raises the skin, about a half."""
 
 FEATURE_CM = 12.0  # the box that PLACE spans
 SOFT_EDGE_CM = 0.14
+TEETH_CM = 0.8  # the most of the upper teeth that shows in an open mouth
+GAPING = (0.18, 0.38)  # its height over its width: a grin, and an open jaw
 KEPT_GAP = (0.7, 0.45)  # the source's gap over the target's: still stretched to fit, and painted
+SHUT_GAP_CM = (0.26, 0.06)  # the mesh leaves a little of a gap that is shut
 HIDDEN_DEGREES = (52.0, 40.0)  # the yaws between which the far eye comes into view
 
 
@@ -32,24 +35,26 @@ class Feature:
     openings: Indices  # N x upper and lower edge x points
     above: float  # of the tile's centre, over the openings' corners
     margin: float  # of the hole around an opening
-    closing_margin: float  # the same, once it has shut: lids and lips have unfolded
-    shut_gap: float  # the mesh leaves about this much of a gap that is shut
+    closing_margin: float  # the same, once it has shut and unfolded; 0 to leave that to the warp
 
     def gaps(self, face: Floats) -> Floats:
         """N: each opening's height."""
         upper, lower = face[self.openings[..., 3:-3], 1].swapaxes(0, 1)
         return np.maximum((lower - upper).mean(1), 0)
 
+    def shutting(self, gaps: Floats) -> Floats:
+        return ramp(gaps, *SHUT_GAP_CM) * bool(self.closing_margin)
+
     def changes(self, source: Floats, target: Floats) -> tuple[Floats, Floats]:
         """N and N, 0 to 1: how far each opening has outgrown the source's, and how far it shut."""
         was, now = self.gaps(source), self.gaps(target)
         opened = ramp((was + 0.04) / (now + 0.04), *KEPT_GAP) * ramp(now - was, 0.03, 0.12)
-        shut = ramp(now, self.shut_gap + 0.2, self.shut_gap) * ramp(was - now, 0.1, 0.3)
-        return opened, shut
+        return opened, self.shutting(now) * ramp(was - now, 0.1, 0.3)
 
 
-MOUTH = Feature(INNER_LIPS[None], above=0.3, margin=0.2, closing_margin=0.4, shut_gap=0.06)
-EYE_PAIR = Feature(EYES, above=0.0, margin=0.24, closing_margin=0.55, shut_gap=0.2)
+MOUTH = Feature(INNER_LIPS[None], above=0.3, margin=0.2, closing_margin=0.4)
+# Few photos show shut eyes, so their own lids and lashes are better than painted ones.
+EYE_PAIR = Feature(EYES, above=0.0, margin=0.24, closing_margin=0.0)
 
 
 def feature_tile(
@@ -71,7 +76,7 @@ def feature_tile(
     x, y, z, lift = drawn[:, : SHAPE[0]]
     on_face = np.isfinite(depth[: SHAPE[0]]).astype(np.float32)
 
-    hole, iris, opacity = np.zeros((3, *SHAPE), np.float32)
+    hole, dark, opacity = np.zeros((3, *SHAPE), np.float32)
     for edges, share, shutting in zip(
         feature.openings, opacities, closed if shut is None else shut, strict=True
     ):
@@ -83,14 +88,16 @@ def feature_tile(
             own *= ramp(target.pose.yaw * np.sign(corners[0]), *HIDDEN_DEGREES)
             across, down = (corners - middle)[:2] + target.gaze
             apart = np.hypot((x - 0.5) * FEATURE_CM - across, (y - 0.5) * FEATURE_CM - down)
-            iris += own * ramp(apart, IRIS_RADIUS_CM + 0.1, IRIS_RADIUS_CM - 0.1)
+            dark += own * ramp(apart, IRIS_RADIUS_CM + 0.1, IRIS_RADIUS_CM - 0.1)
+        else:
+            dark += _throat(target, head, placement)
         hole += own * (share > 0)
         opacity += share * (own > 0)
     fade = border_fade(SHAPE)
     skin = ramp(cv2.blur(on_face, (15, 15)), 0.55, 1) * cv2.blur(fade, (21, 21)) * fade
     noise = noise_at(*(np.float32(FEATURE_CM * DENSITY) * each for each in (x, y)))
     maps = np.stack(
-        [hole * on_face * fade, relit * skin, noise, x, y, z, iris, lift], dtype=np.float32
+        [hole * on_face * fade, relit * skin, noise, x, y, z, dark, lift], dtype=np.float32
     )
     return Tile(placement, maps.clip(0, 1), opacity.clip(0, 1))
 
@@ -101,6 +108,20 @@ def _relit(feature: Feature, head: Head, target: Target) -> float:
         return 0.0
     was, now = (np.ptp(face[INNER_LIPS[0, [0, -1]], 0]) for face in (head.face, target.face))
     return float(ramp(abs(now - was), 0.2, 0.8))
+
+
+def mouth_shape(face: Floats) -> float:
+    """The opening's height over its width, in any frame."""
+    upper, lower = face[INNER_LIPS]
+    return float(np.linalg.norm(lower[5] - upper[5]) / np.linalg.norm(upper[-1] - upper[0]))
+
+
+def _throat(target: Target, head: Head, placement: Placement) -> Floats:
+    upper, lower = target.face[INNER_LIPS]
+    gaping = float(ramp(mouth_shape(target.face), *GAPING))
+    upper[:, 1] += np.minimum(TEETH_CM, (lower - upper)[:, 1] * 0.4)
+    outline = placement.points(target.applied(head).project(np.vstack([upper, lower[::-1]])), head)
+    return ramp(_distance(outline), 0.2, 0) * gaping
 
 
 def _distance(outline: Floats) -> Floats:

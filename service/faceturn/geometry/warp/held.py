@@ -25,7 +25,7 @@ FACE, BODY, BACKGROUND = range(3)
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldThings:
     """What is learned once from a small picture of the crop."""
 
     hole: Floats  # 1 where the picture is replaced
@@ -35,7 +35,7 @@ class Held:
     scale: float  # pixels a centimetre
 
     @classmethod
-    def fit(cls, picture: Pixels, head: Head, mask: Floats, person: Floats) -> "Held":
+    def fit(cls, picture: Pixels, head: Head, mask: Floats, person: Floats) -> "HeldThings":
         """`head` and the `person` matte are in the picture's pixels; `mask` has any size."""
         mask = cv2.resize(mask, picture.shape[:2])
         beyond = cv2.distanceTransform((mask < EXTENT).view(np.uint8), cv2.DIST_L2, 3)
@@ -114,7 +114,7 @@ class Foreground:
 
 
 def _twins(head: Head, beyond: Floats) -> tuple[Floats, NDArray[np.bool]]:
-    """`Held.twins`, and where the face is. `beyond` is each pixel's distance from the things."""
+    """`HeldThings.twins`, and where the face is. `beyond` is each pixel's distance from the things."""
     model, points = head_model(), head.project(head.face)
     triangles = model.triangles[(model.triangles < MESH_POINTS).all(1)]
     facing = -(smooth_normals()[:MESH_POINTS] @ head.pose.matrix()[2])

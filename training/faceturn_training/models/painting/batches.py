@@ -14,6 +14,8 @@ from faceturn_training.data.tiles import TileSample
 from faceturn_training.models.codes import pose_arrays
 from faceturn_training.models.guided.blocks import from_bytes
 
+GREY_SHARE = 0.04
+
 
 @dataclass(frozen=True)
 class TileMaker:
@@ -80,10 +82,9 @@ def _recoloured(pictures: Sequence[Tensor]) -> list[Tensor]:
     count, device = len(pictures[0]), pictures[0].device
     gamma, exposure, saturation = torch.randn(3, count, 1, 1, 1, device=device)
     gain = (0.12 * exposure + 0.04 * torch.randn(count, 3, 1, 1, device=device)).exp()
+    saturation = (1 + 0.15 * saturation) * (torch.rand_like(saturation) > GREY_SHARE)
     toned = ((x.contiguous() + 1e-4) ** (0.16 * gamma).exp() * gain for x in pictures)
-    return [
-        torch.lerp(x.mean(1, keepdim=True), x, 1 + 0.15 * saturation).clamp(0, 1) for x in toned
-    ]
+    return [torch.lerp(x.mean(1, keepdim=True), x, saturation).clamp(0, 1) for x in toned]
 
 
 def _arrays(sample: TileSample) -> Arrays:

@@ -10,12 +10,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from faceturn.geometry.paint.features import DARK
 from faceturn.geometry.paint.stretch import PERSON
 from faceturn.geometry.paint.tile import HOLE, MAPS, NOISE, PLACE, RELIT
 from faceturn_training.models.guided.blocks import SelfAttention, from_bytes, zero_conv
 
 STYLE = 96
 PLACE_FREQUENCIES = (7.0, 18.0, 45.0)  # radians across the box that PLACE spans
+DARKER = 0.7  # where an iris or a throat is expected
 DARKEST = 0.1  # added to a tile's level, so that noise in the dark is not magnified
 
 
@@ -105,6 +107,8 @@ class Painter(nn.Module):
         hole, level = maps[:, HOLE, None], level_of(picture, maps)
         known = torch.ones_like(hole) if self.sees_hole else (1 - 4 * hole).clamp(min=0)
         base = _blurred(picture, maps[:, PERSON, None] + 1e-3 if self.sees_hole else known)
+        if not self.sees_hole:
+            base = base * (1 - DARKER * maps[:, DARK, None])
         half = F.avg_pool2d(maps, 2)
         phases = torch.cat([half[:, PLACE] * each for each in PLACE_FREQUENCIES], 1)
         read = (picture / level - 0.8) * 2 * known + lines
