@@ -32,17 +32,18 @@ def program():
     def find(*names):
         path = os.pathsep.join([os.environ["PATH"], "/usr/sbin"])
         found = [each for name in names if (each := shutil.which(name, path=path))]
-        return found[0] if found else pytest.skip(f"needs {names[0]} on PATH")
+        return found[0] if found else pytest.skip(f"needs {names[-1]} on PATH")
 
     return find
 
 
 @pytest.fixture(scope="package")
 def browser(program):
-    chromium = program("chromium")
+    # The shell opens a tab in a third of the time.
+    chromium = program("chromium-headless-shell", "chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -50,10 +51,13 @@ def new_page(browser, client):
     """Tabs whose scripts must not fail, and which must ask no other host for anything."""
     errors, urls = [], []
 
-    def new(**options):
+    def new(reduced_motion="reduce", **options):
         permissions = ["clipboard-read", "clipboard-write"]
         context = browser.new_context(
-            base_url=str(client.base_url), permissions=permissions, **options
+            base_url=str(client.base_url),
+            permissions=permissions,
+            reduced_motion=reduced_motion,
+            **options,
         )
         contexts.enter_context(context).set_default_timeout(60_000)
         page = context.new_page()

@@ -3,22 +3,18 @@
 import io
 
 import av
-import pytest
 from PIL import Image, ImageSequence
 from playwright.sync_api import expect
+
+from .tab import Tab
 
 PLAYS = "() => document.querySelector('#movie video').currentTime > 0"
 
 
-@pytest.fixture
-def animating(tab):
+def test_the_example_clip_plays_and_is_saved_as_it_is_shown(new_page, post, saved):
+    tab = Tab(new_page(reduced_motion="no-preference"), post).open()
     tab("#size").select_option("128")
     tab.choose("Animate")
-    return tab
-
-
-def test_the_example_clip_plays_and_is_saved_as_it_is_shown(animating, post, saved):
-    tab = animating
     tab.shows("/animate", "driver=@examples/nodding.webp", without="yaw")
     expect(tab("#clip .photo img")).to_have_js_property("naturalWidth", 256)
     tab.page.wait_for_function(PLAYS)
@@ -30,8 +26,9 @@ def test_the_example_clip_plays_and_is_saved_as_it_is_shown(animating, post, sav
     assert left < -7 and right > 7
 
 
-def test_a_clip_is_chosen_refused_and_steered(animating, post, hopper_jpeg):
-    tab = animating
+def test_a_clip_is_chosen_refused_and_steered(tab, post, hopper_jpeg):
+    tab("#size").select_option("128")
+    tab.choose("Animate")
     tab.pick("#clip", b"plain text", "notes.mp4", "video/mp4")
     expect(tab("#stage-error")).to_contain_text("This file is not")
     expect(tab("#movie")).to_be_hidden()
@@ -48,11 +45,12 @@ def test_a_clip_is_chosen_refused_and_steered(animating, post, hopper_jpeg):
     assert tab.download() == post("/animate", driver=clip, format="gif", **fields).content
 
 
-def test_without_mp4_the_result_plays_as_webp(tab, client, post):
+def test_without_mp4_the_result_plays_as_webp(page, client, post):
     offer = client.get("/models").json()
     offer["morph_formats"].remove("mp4")
-    tab.page.route("**/models", lambda route: route.fulfill(json=offer))
-    tab.open().choose("Animate")
+    page.route("**/models", lambda route: route.fulfill(json=offer))
+    tab = Tab(page, post).open()
+    tab.choose("Animate")
     tab.pick("#clip", post("/interpolate", yaw=20, k=3).content, "turn.gif", "image/gif")
     tab.shows("driver=@turn.gif", "format=webp")
     expect(tab("#movie img")).to_have_js_property("naturalWidth", 512)

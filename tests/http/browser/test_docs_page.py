@@ -8,36 +8,35 @@ from faceturn.errors import SERVICE_ERRORS, MethodNotAllowed, NotFound
 
 @pytest.fixture
 def execute(page, astronaut_jpeg):
-    def run(route, *, after_reset=False, **fields):
-        page.goto("/docs")
-        page.click(f'[data-path="{route}"]')
+    """Send the astronaut from a route's form, and give the part of the page with the answer."""
+    page.goto("/docs")
+
+    def run(route, **fields):
+        form = page.locator(f'.opblock:has([data-path="{route}"])')
+        if "is-open" not in form.get_attribute("class"):
+            page.click(f'[data-path="{route}"]')
         photo = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": astronaut_jpeg}
-        source = page.locator('[data-property-name="source"] [type="file"]')
-        if after_reset:
-            source.set_input_files(photo)
-            page.get_by_role("button", name="Reset").click()
-            expect(source).to_have_value("")
-        source.set_input_files(photo)
+        form.locator('[data-property-name="source"] [type="file"]').set_input_files(photo)
         for name, value in fields.items():
-            control = page.locator(f'[data-property-name="{name}"] :is([type="text"], select)')
+            control = form.locator(f'[data-property-name="{name}"] :is([type="text"], select)')
             (control.select_option if name == "format" else control.fill)(value)
-        page.click("button.execute")
-        return page.locator(".live-responses-table")
+        form.locator("button.execute").click()
+        return form.locator(".live-responses-table")
 
     return run
 
 
-@pytest.mark.parametrize("route", ["/reenact", "/frontalize"])
-def test_the_starred_field_alone_gives_a_picture(page, execute, route):
-    expect(execute(route).locator("img")).to_have_js_property("naturalWidth", 256)
+def test_the_starred_field_gives_a_picture_and_so_does_a_yaw_after_reset(page, execute):
+    expect(execute("/reenact").locator("img")).to_have_js_property("naturalWidth", 256)
     # It would set Accept, which no route reads.
     expect(page.get_by_label("Media Type").filter(visible=True)).to_have_count(0)
 
-
-def test_a_yaw_after_reset_turns_the_head(execute):
-    answer = execute("/reenact", after_reset=True, yaw="20")
-    expect(answer.locator("img")).to_have_js_property("naturalWidth", 256)
+    page.get_by_role("button", name="Reset").click()
+    expect(page.locator('[data-property-name="source"] [type="file"]')).to_have_value("")
+    answer = execute("/reenact", yaw="20")
     expect(answer).to_contain_text("x-faceturn-pose: 20,")
+    expect(answer.locator("img")).to_have_js_property("naturalWidth", 256)
+    expect(execute("/frontalize").locator("img")).to_have_js_property("naturalWidth", 256)
 
 
 def test_an_mp4_is_offered_as_a_download_and_plays(page, execute):

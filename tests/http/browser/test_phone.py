@@ -58,5 +58,5 @@ def test_every_mode_fits_the_width(tab):
     tab("#size").select_option("128")
     for mode in tab("#modes input:visible").all():
         mode.check()
-        tab.shows(mode.input_value())
+        expect(tab("#curl")).to_contain_text(mode.input_value())
         assert tab.page.evaluate("document.documentElement.scrollWidth") == 340

@@ -100,6 +100,7 @@ def test_a_morph_is_drawn_once_and_saved_once_in_the_format_chosen(tab):
     tab("#size").select_option("128")
     tab.choose("Morph")
     tab.shows("/interpolate")
+    tab.press("Play")
     tab.page.wait_for_function("() => document.querySelector('#position').value >= 5")
     tab("#position").fill("0")
     assert abs(tab.yaw()) < 8
