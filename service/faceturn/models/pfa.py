@@ -1,6 +1,7 @@
 """PFA-GAN: a = E_A(source), p = E_P(landmark drawing), face = G(a, p, guide)."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,7 +62,8 @@ class PfaRenderer(PaintingRenderer):
         super().__init__(pfa, pixels, head, size)
 
     def _painters(self, targets: Sequence[Target]) -> Painters:
-        proxy, pfa, poses = self._rig.proxy, self._pfa, self._pfa.poses(targets)
+        proxy, pfa = self._rig.proxy, self._pfa
+        poses = cache(lambda: pfa.poses(targets))
 
         def paint(numbers: range, guides: list[Guide], warps: list[Pixels]) -> list[list[Paint]]:
             features = [
@@ -80,7 +82,7 @@ class PfaRenderer(PaintingRenderer):
                 if wanted:
                     rows, tiles = zip(*wanted, strict=True)
                     under = [tile.placement.cut(warps[row], self._head) for row, tile in wanted]
-                    painted = self._run(painter, tiles, under, poses[numbers][list(rows)])
+                    painted = self._run(painter, tiles, under, poses()[numbers][list(rows)])
                     for row, each in zip(rows, painted, strict=True):
                         paints[row].append(each)
             return paints

@@ -71,7 +71,7 @@ class HeadMaps:
         body = sample(proxy.person, PIXELS + GRID * cv2.merge(list(guide.surround[BODY_FLOW])))
         body = placement.cut(body, head)
         # Where the proxy has given way to the sheet, the person may end sooner than it does.
-        solid = np.maximum(placement.cut(guide.canvas[COVER], head.scaled(CANVAS / GRID)), body)
+        solid = np.maximum(placement.cut(guide.flows[COVER], head.scaled(CANVAS / GRID)), body)
         person = np.maximum(on_head * ramp(solid, 0.3, 0.7), body / 2)
         joint = placement.points(np.append(head.origin, 0)[None], head)[0]
         aside, below = (np.stack([across, down]) - joint[:2, None, None]) / placement.density

@@ -49,9 +49,9 @@ def blend(
 ) -> Pixels:
     """`still` with the head redrawn from `source`, the same crop at any size."""
     size, repair = min(len(still), FINEST_SURFACE), repair or _NO_REPAIR
-    surface = guide.canvas if size == CANVAS else guide.surface.draw(size)
+    surface = guide.flows if size == CANVAS else guide.surface.draw(size)
     picture, layers = still.copy(), (source.picture, source.plate, source.masks)
-    maps = (surface[: UNKNOWN + 1], guide.surround, repair.fields, repair.paint)
+    maps = (surface, guide.surround, repair.fields, repair.paint)
     planes = [np.ascontiguousarray(planes) for planes in maps]
     list(each(lambda part: _blend(part, *layers, picture, *planes), range(PARTS)))
     return picture

@@ -38,8 +38,13 @@ class Guide:
     """Four layers of the source, front to back: head, mirrored head, body, background plate."""
 
     surface: Surface
-    canvas: Floats  # the surface drawn at CANVAS
+    flows: Floats  # the surface as a blend reads it, at CANVAS
     surround: Floats  # see geometry.surround
+
+    @cached_property
+    def canvas(self) -> Floats:
+        """All of the surface's channels, at CANVAS."""
+        return self.surface.draw(CANVAS, SURFACE_CHANNELS)
 
     @cached_property
     def maps(self) -> Floats:
@@ -86,9 +91,9 @@ class Rig:
         posed = self.proxy.posed(target, squared)
         sway = self.scene.sheet.sway(self.proxy, target, posed)
         surface = pose_surface(self.proxy, target, posed, sway)
-        canvas = surface.draw(CANVAS)
-        across, down, cover = np.ascontiguousarray(canvas[[*range(FLOW.stop), COVER], ::2, ::2])
+        flows = surface.draw(CANVAS)
+        across, down, cover = np.ascontiguousarray(flows[[*range(FLOW.stop), COVER], ::2, ::2])
         # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
         moved = np.hypot(across, down) * cover * GRID
         around = surround(self.proxy, self.scene, sway, moved, self.proxy.slight(target))
-        return Guide(surface, canvas, square_up(around, self.proxy) if squared else around)
+        return Guide(surface, flows, square_up(around, self.proxy) if squared else around)

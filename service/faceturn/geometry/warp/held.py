@@ -114,7 +114,7 @@ class Foreground:
 
 
 def _twins(head: Head, beyond: Floats) -> tuple[Floats, NDArray[np.bool]]:
-    """`HeldThings.twins`, and where the face is. `beyond` is each pixel's distance from the things."""
+    """The `twins`, and where the face is. `beyond` is each pixel's distance from the things."""
     model, points = head_model(), head.project(head.face)
     triangles = model.triangles[(model.triangles < MESH_POINTS).all(1)]
     facing = -(smooth_normals()[:MESH_POINTS] @ head.pose.matrix()[2])

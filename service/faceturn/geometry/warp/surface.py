@@ -44,9 +44,10 @@ class Surface:
     values: Floats  # and one more: how far `inward` applies
     inward: Floats  # as Proxy.inward
 
-    def draw(self, size: int) -> Floats:
-        """SURFACE_CHANNELS x size x size."""
-        drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], self.values, size)
+    def draw(self, size: int, channels: int = UNKNOWN + 1) -> Floats:
+        """The first channels x size x size. By default, those that a blend reads."""
+        values = self.values[:, [*range(channels), -1]]
+        drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], values, size)
         covered = np.isfinite(depth).astype(np.float32)
         _keep_on_person(drawn, self.inward)
         # The outline is softened, so the flows must run on a little beyond it.
