@@ -61,3 +61,16 @@ def test_a_face_is_never_taken_for_something_in_front_of_itself(portrait, engine
     assert Occlusion.read(masks, head).held is not None
     masks[HELD, 25:] = 1
     assert Occlusion.read(masks, head).held is None
+
+
+@pytest.mark.parametrize("roll", [-12, 12])
+def test_a_neighbours_face_stays_as_it_is(engine, astronaut_jpeg, roll):
+    alone = engine.reenact(astronaut_jpeg, astronaut_jpeg, size=400).pixels
+    both = np.hstack([alone[:, :290], alone[:, 40:290][:, ::-1]])
+    faces = engine.analyze(both).faces
+    left = int(faces[1].box[0] < faces[0].box[0])
+    result = engine.reenact(both, face=left, roll=roll, relative=True, output="photo").pixels
+    changed = np.abs(result.astype(int) - both).max(2) > 10
+    own, other = (np.array(faces[n].landmarks, int)[17:] for n in (left, 1 - left))
+    assert changed[own[:, 1], own[:, 0]].mean() > 0.5
+    assert not changed[other[:, 1], other[:, 0]].any()

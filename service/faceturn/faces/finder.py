@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from faceturn.arrays import Pixels
 from faceturn.choices import Landmarker
+from faceturn.faces.bystanders import without_bystanders
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
 from faceturn.faces.fan import Fan
 from faceturn.faces.mesh import Mesh, Mesher
@@ -60,6 +61,10 @@ class FaceFinder:
     def matte(self, pixels: Pixels) -> NDArray[np.float32]:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
         return self._matte(pixels[None])[0][0]
+
+    def own_matte(self, pixels: Pixels, head: Head) -> NDArray[np.float32]:
+        """`matte` of a head's crop, without other people's heads."""
+        return without_bystanders(self.matte(pixels), head, lambda: self.detect(pixels))
 
     def occlusion(self, pixels: Pixels, head: Head) -> Occlusion:
         """What covers a head, given its crop and itself in that crop's pixels."""

@@ -62,11 +62,12 @@ class WarpRenderer(Renderer):
         self._crop = crop = head_crop(head)
         self._picture = picture = crop.cut(pixels, CANVAS)
         self._small = cv2.resize(picture, (GRID, GRID))
+        local = crop.local_head(head, CANVAS)
         self._rig: Rig
         self._rig, (source, self._still, self._codes) = warp.each(
             call,
             [
-                lambda: Rig.fit(crop.local_head(head, CANVAS), picture, warp.finder.matte(picture)),
+                lambda: Rig.fit(local, picture, warp.finder.own_matte(picture, local)),
                 lambda: (*self._cuts(pixels), warp.encode(self._small)),
             ],
         )
