@@ -14,7 +14,7 @@ GIVE_FILE = """(target, [kind, encoded]) => {
     const options = {bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data};
     target.dispatchEvent(new (kind === "drop" ? DragEvent : ClipboardEvent)(kind, options));
 }"""
-OPENING_YAW = -20
+OPENING_YAW = -15
 
 
 def pixels(data):

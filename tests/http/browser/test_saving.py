@@ -117,8 +117,8 @@ def test_a_morph_is_drawn_once_and_saved_once_in_the_format_chosen(tab):
     release = tab.hold("interpolate")
     tab("#download").dblclick()
     expect(tab("#progress")).to_be_visible()
-    release()
-    expect(tab("#download")).to_have_text("Saved")
+    with tab.page.expect_download():
+        release()
     tab("#morph-format").select_option("gif")
     assert Image.open(io.BytesIO(tab.download())).n_frames == 18
     assert len(requests) == len(downloads) == 2

@@ -97,7 +97,7 @@ export const GROUPS = [
     id: "formats",
     fields: [
       { name: "format", label: "Format", kind: "select", modes: ["reenact", "frontalize"], default: "",
-        choices: { "": "Auto format", jpeg: "JPEG", png: "PNG", webp: "WebP" } },
+        choices: { "": "Automatic", jpeg: "JPEG", png: "PNG", webp: "WebP" } },
       { name: "format", id: "morph-format", label: "Format", kind: "select", modes: ["interpolate"], default: "gif", allowed: writable,
         choices: { gif: "GIF", webp: "WebP", mp4: "MP4", strip: "PNG strip", zip: "Zip of PNGs" } },
       { name: "format", id: "clip-format", label: "Format", kind: "select", modes: ["animate"], default: "mp4", allowed: writable,

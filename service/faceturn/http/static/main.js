@@ -30,4 +30,4 @@ onChange(() => {
 recallKey();
 choose("source", example("astronaut.jpg"));
 choose("clip", example("nodding.webp"));
-change({ opening: { yaw: -20 } });
+change({ opening: { yaw: -15 } });
