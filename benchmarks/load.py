@@ -125,7 +125,7 @@ def large() -> Result:
         Call("/analyze", far),
         *(Call("/reenact", photo, yaw=20, output="photo") for photo in (close, far, progressive)),
     ] * 2
-    with replica(port := free_port()) as server, ThreadPoolExecutor(len(calls)) as pool:
+    with replica(port := free_port(), PATIENT) as server, ThreadPoolExecutor(len(calls)) as pool:
         answers = list(pool.map(lambda call: call.send(port), calls))
         peak, after = megabytes(server, "VmHWM"), megabytes(server, "VmRSS")
     is_answered = set(statuses(answers)) in ({200}, {200, 503})
