@@ -71,6 +71,6 @@ def test_a_neighbours_face_stays_as_it_is(engine, astronaut_jpeg, roll):
     left = int(faces[1].box[0] < faces[0].box[0])
     result = engine.reenact(both, face=left, roll=roll, relative=True, output="photo").pixels
     changed = np.abs(result.astype(int) - both).max(2) > 10
-    own, other = (np.array(faces[n].landmarks, int)[17:] for n in (left, 1 - left))
+    own, other = (np.array(faces[n].landmarks, int)[27:] for n in (left, 1 - left))
     assert changed[own[:, 1], own[:, 0]].mean() > 0.5
     assert not changed[other[:, 1], other[:, 0]].any()

@@ -62,9 +62,9 @@ class FaceFinder:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
         return self._matte(pixels[None])[0][0]
 
-    def own_matte(self, pixels: Pixels, head: Head) -> NDArray[np.float32]:
-        """`matte` of a head's crop, without other people's heads."""
-        return without_bystanders(self.matte(pixels), head, lambda: self.detect(pixels))
+    def own_matte(self, crop: Pixels, pixels: Pixels, head: Head) -> NDArray[np.float32]:
+        """`matte` of the crop of a head in `pixels`, without other people's heads."""
+        return without_bystanders(self.matte(crop), pixels, head, self.detect)
 
     def occlusion(self, pixels: Pixels, head: Head) -> Occlusion:
         """What covers a head, given its crop and itself in that crop's pixels."""

@@ -67,7 +67,7 @@ class WarpRenderer(Renderer):
         self._rig, (source, self._still, self._codes) = warp.each(
             call,
             [
-                lambda: Rig.fit(local, picture, warp.finder.own_matte(picture, local)),
+                lambda: Rig.fit(local, picture, warp.finder.own_matte(picture, pixels, head)),
                 lambda: (*self._cuts(pixels), warp.encode(self._small)),
             ],
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from faceturn.arrays import Floats
 from faceturn.errors import InvalidParameter, NoFace
+from faceturn.faces.bystanders import SEARCHED
 from faceturn.faces.detector import Detection
 from faceturn.faces.finder import FaceFinder
 from faceturn.faces.mesh import Mesh
@@ -26,6 +27,7 @@ LARGEST_CROP = 4096
 """A larger head is drawn at half size or less, and enlarged as it is put back."""
 
 _CROP_MARGIN = 1.05
+_WIDEST_SEARCHED = 2048  # for neighbours, where a patch is read at full size
 _MESH_MARGIN, _MESH_PATCH_SIDE = 3, 480
 # A face that is this much of a photo's side, and whose rival is less than this much of it.
 _OBVIOUS_IN_PHOTO, _RIVAL_IN_OBVIOUS = 0.15, 0.75
@@ -49,9 +51,10 @@ class DetectedFace:
 
     def surroundings(self, crop: Crop, size: int | None) -> Patch:
         """A patch to draw a crop of that size from, or with None to draw on and put back."""
-        x, y, side = crop.x0 + crop.side / 2, crop.y0 + crop.side / 2, crop.side * _CROP_MARGIN
+        x, y, side = crop.x0 + crop.side / 2, crop.y0 + crop.side / 2, crop.side * SEARCHED
         if size:
-            return self.patch(x, y, side, max(SPARE_DETAIL * size, CANVAS) * _CROP_MARGIN)
+            return self.patch(x, y, side, max(SPARE_DETAIL * size, CANVAS) * SEARCHED)
+        side = max(min(side, _WIDEST_SEARCHED), crop.side * _CROP_MARGIN)
         with stage("decode"):
             return self.photo.patch(_square(x, y, side), reduction_to(crop.side, LARGEST_CROP))
 
