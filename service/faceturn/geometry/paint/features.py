@@ -23,7 +23,7 @@ FEATURE_CM = 12.0  # the box that PLACE spans
 SOFT_EDGE_CM = 0.14
 TEETH_CM = 0.8  # the most of the upper teeth that shows in an open mouth
 GAPING = (0.18, 0.38)  # its height over its width: a grin, and an open jaw
-KEPT_GAP = (0.7, 0.45)  # the source's gap over the target's: still stretched to fit, and painted
+KEPT_GAP = (0.8, 0.6)  # the source's gap over the target's: still stretched to fit, and painted
 SHUT_GAP_CM = (0.26, 0.06)  # the mesh leaves a little of a gap that is shut
 HIDDEN_DEGREES = (52.0, 40.0)  # the yaws between which the far eye comes into view
 
