@@ -164,7 +164,7 @@ def test_another_corrupt_bundle_is_logged_and_the_rest_serve(
 
 def test_a_default_models_failed_warm_up_stops_start_up(faceturn_command, tmp_path):
     folder = shutil.copytree(MODELS / "pfa", tmp_path / "pfa")
-    shutil.copy(folder / "pose_encoder.onnx", folder / "generator.onnx")
+    shutil.copy(folder / "pose_encoder.onnx", folder / "side_painter.onnx")
     write_bundle(folder, system="pfa")
     result = faceturn_command("serve", "--port", 0, "--models", tmp_path)
     assert result.returncode != 0

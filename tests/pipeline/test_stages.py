@@ -33,9 +33,9 @@ def test_one_source_gives_every_frame_that_the_engine_gives(
 
 def test_a_frame_repeats_none_of_the_sources_work(engine, fitted):
     source = fitted(128)
-    ran = parity.record(engine.runtime, lambda: turned(source, 20))
+    ran = parity.record(engine.runtime, lambda: turned(source, 35))
     names = {network.name for network in ran}
-    assert "pfa/generator" in names and not names & {"faces/matte", "pfa/identity_encoder"}
+    assert "pfa/side_painter" in names and not names & {"faces/matte", "pfa/identity_encoder"}
 
 
 def test_a_frame_knows_where_its_head_is(engine, fitted):

@@ -190,7 +190,10 @@ class Engine:
         for output in model.options["output"]:
             if model.system == "pfa":
                 self.reenact(_WARM_UP_PHOTO, _WARM_UP_PHOTO, model=model.name, output=output)
-                self.reenact(_WARM_UP_PHOTO, model=model.name, output=output, yaw=10)
+                # Far enough for every painter to have work.
+                yaw = min(35, model.pose_range.yaw, model.pose_range.turn - 10)
+                mouth = float("mouth" in model.controls)
+                self.reenact(_WARM_UP_PHOTO, model=model.name, output=output, yaw=yaw, mouth=mouth)
             else:
                 self.frontalize(_WARM_UP_PHOTO, model=model.name, output=output)
 

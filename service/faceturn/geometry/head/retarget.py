@@ -25,6 +25,7 @@ from faceturn.geometry.ramp import ramp
 RESTING_GAZE = np.array([0.0, -0.2])
 MOUTH_NOISE, MODE_NOISE = 0.12, 0.7
 GAZE_UNDERREAD = np.array([1.5, 1.0])  # the mesh's corners of the eyes go along with the irises
+GAZE_TRUST = (15.0, 35.0), (1.0, 0.35)  # by a driver's yaw: the mesh misreads a turned eye
 WIDEST_GLANCE_CM = 0.8
 SHUT_EYES = (0.26, 0.16)  # height over width: open, and so narrow that it cannot be the shape
 WINK = (0.14, 0.07)  # how much the eyes differ in it: a wink, and chance
@@ -91,9 +92,8 @@ def retarget(
             # The skin above unfolds; left behind, it would stretch the lashes into streaks.
             lag = (acted - face)[eye[0, 1:-1]] * [[[0.75]], [[0.2]]] - (acted - face)[folds]
             acted[folds] += lag * (1 - kept)
-    return transferred(
-        source, Target(pose, face, source.gaze), acted, driver.gaze, transfer, strength
-    )
+    gaze = source.gaze + np.interp(abs(driver.pose.yaw), *GAZE_TRUST) * (driver.gaze - source.gaze)
+    return transferred(source, Target(pose, face, source.gaze), acted, gaze, transfer, strength)
 
 
 def steered(

@@ -24,7 +24,7 @@ STRETCH = 7  # 1 less the source's resolution over the result's
 HEAD_CM = np.array([24.0, 32.0, 24.0])  # the box that PLACE spans
 EDGE_ON = 0.15  # what is seen edge on still shows this much, as heads are not smooth
 # The source's resolution over the result's at which a hole starts, and at which it is whole.
-SKIN_RESOLUTION, HAIR_RESOLUTION = (0.72, 0.52), (0.52, 0.34)
+SKIN_RESOLUTION, HAIR_RESOLUTION = (0.58, 0.4), (0.52, 0.34)
 HAIR_DEGREES = (24.0, 44.0)  # the turns between which a hole fades in on the scalp
 COLLAR_CM = (10.0, 7.5)  # below the joint
 

@@ -20,6 +20,7 @@ from faceturn_training.data.fronts import FrontSampler
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Batch, stream
 from faceturn_training.data.tiles import TileSample
+from faceturn_training.errors import TrainingError
 from faceturn_training.losses.identity import Recogniser, chips
 from faceturn_training.losses.terms import within
 from faceturn_training.models import codes
@@ -48,6 +49,11 @@ class FrontPreset(PaintSettings):
     to_front: float = 0.92
     identity: float = 1.0
     flow: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.to_front > 1:
+            raise TrainingError("to_front is a share, from 0 to 1.")
 
     def build(self, device: torch.device, training: bool) -> "FrontRecipe":
         return FrontRecipe(self, device, training)
