@@ -93,10 +93,10 @@ class FrontSampler(TileSampler):
 
     def free(self, rng: Generator) -> TileSample:
         """A turned photo of which there is no front view."""
-        while True:
-            source = framed(self._data[draw_row(self._wild, rng)], rng.random() < 0.5, 0)
-            if source.head.pose.turn_to((target := frontal(source.head)).pose) > LEAST_TURN:
-                return _Warped(source, _framed(target, rng)).of_nothing()
+        source = framed(self._data[draw_row(self._wild, rng)], rng.random() < 0.5, 0)
+        if source.head.pose.turn_to((target := frontal(source.head)).pose) < LEAST_TURN:
+            return self.turn_back(rng)
+        return _Warped(source, _framed(target, rng)).of_nothing()
 
     def _sample(
         self, source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float

@@ -50,7 +50,7 @@ class FrontPainter(Painter):
         )
         share, flow = self.repair(features).float().contiguous().tensor_split([1], 1)
         share = F.interpolate(torch.tanh(share), scale_factor=4.0, mode="bilinear")
-        shifted = (1 + share * apart / (picture + DARK)).clamp(0.25, 4)
+        shifted = (1 + share * apart / (picture + DARK)).clamp(0.25, 4.0)
         near = (2 * F.avg_pool2d(F.avg_pool2d(relit, 4), 7, 1, 3)).clamp(max=1)
         return replace(painting, gain=painting.gain * shifted), flow * near * FLOW_PIXELS
 
