@@ -8,8 +8,7 @@ import pytest
 from PIL import Image
 
 from faceturn.faces.finder import FaceFinder
-from faceturn.geometry.conditioning import DRAWING_CM
-from faceturn.geometry.crop import CROP_CM, head_crop
+from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head.fit import fit_head
 from faceturn.geometry.head.retarget import retarget
 from faceturn.models.guided import Warp
@@ -104,9 +103,9 @@ def test_roll_turns_the_picture_clockwise(ask):
 def test_the_sketch_is_paler_than_the_face_and_the_crop_is_the_faces(ask):
     sketch, face = (ask("dgpr-paper", stage=stage) for stage in ("sketch", "face"))
     assert pixels(sketch).mean() > pixels(face).mean()
-    guided = ask("dgpr", "/frontalize")
-    own, heads = (int(each.headers["x-faceturn-crop"].split(",")[2]) for each in (face, guided))
-    assert own / heads == pytest.approx(DRAWING_CM / CROP_CM, abs=0.02)
+    guided = ask("dgpr", "/frontalize", frame="face")
+    own, faces = (int(each.headers["x-faceturn-crop"].split(",")[2]) for each in (face, guided))
+    assert own / faces == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize(
