@@ -20,7 +20,7 @@ from faceturn.geometry.warp.guide import Guide
 from faceturn.geometry.warp.proxy import Proxy
 
 SHAPE, DENSITY = (192, 160), 7.3
-OPENING_DEGREES = (18.0, 28.0)  # the turns between which the hole fades in: a real ear beats paint
+OPENING_DEGREES = (17.0, 33.0)  # the turns between which the hole fades in: a real ear beats paint
 RELIT_STRETCH = (0.03, 0.3)  # what the source saw as squarely keeps its light
 OUTLINE_CM = 2.6  # how far past the proxy the hole reaches in a wide turn
 
