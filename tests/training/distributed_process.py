@@ -29,7 +29,7 @@ def watched(plan, data, begun, group):
     weights = [
         each.detach() for each in (*recipe.generators.parameters(), *recipe.critics.parameters())
     ]
-    evidence = {"plain": plain, "weights": weights, "loss": losses[0]["critic"]}
+    evidence = {"plain": plain, "weights": weights, "loss": sum(losses[0].values())}
     torch.save(evidence, folder / f"{group.rank}.pt")
     return record
 

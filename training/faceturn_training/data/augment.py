@@ -52,13 +52,18 @@ def mirrored_points(points: Floats, width: int) -> Floats:
     return points[..., twins, :] * FLIP + (width, 0, 0)
 
 
-def framed(portrait: MeshedPicture, flip: bool, roll: float, like: Head | None = None) -> FaceCrop:
-    """Mirrored and rolled, then cropped as the service would, or laid where `like` lies."""
+def framed(
+    portrait: MeshedPicture, flip: bool, roll: float, like: Head | None = None, taller: float = 1
+) -> FaceCrop:
+    """Mirrored and rolled, then cropped as the service would, or laid where `like` lies.
+
+    Views that are all made `taller` by one factor show one new person.
+    """
     pixels, matte, points = portrait.pixels, portrait.matte, portrait.points
     if flip:
         pixels, matte = cv2.flip(pixels, 1), cv2.flip(matte, 1)
         points = mirrored_points(points, CANVAS)
-    own = fit_head(points)
+    own = fit_head(points * (1, taller, 1))
     head = replace(own, pose=replace(own.pose, roll=own.pose.roll + roll))
     if like is None:
         head = head_crop(head).local_head(head, CANVAS)
@@ -66,6 +71,8 @@ def framed(portrait: MeshedPicture, flip: bool, roll: float, like: Head | None =
         head = replace(head, origin=like.origin, scale=like.scale)
     linear = Pose(roll=roll).matrix()[:2, :2] * head.scale / own.scale
     matrix = np.column_stack([linear, head.origin - 0.5 - linear @ (own.origin - 0.5)])
+    matrix[:, 2] += matrix[:, 1] * (taller - 1) / 2
+    matrix[:, 1] *= taller
     border = cv2.BORDER_REPLICATE
     return FaceCrop(
         cv2.warpAffine(pixels, matrix, SQUARE, flags=cv2.INTER_CUBIC, borderMode=border),
@@ -88,12 +95,23 @@ def smooth_noise(rng: Generator, knots: int, channels: int) -> Floats:
     return cv2.resize(coarse, SQUARE).reshape(*SQUARE, channels)
 
 
-def shaken(matte: Floats, rng: Generator) -> Floats:
-    """A plain backdrop's matte, as rough as one of a busy scene."""
+def any_height(rng: Generator) -> float:
+    """For `framed`."""
+    return rng.uniform(0.94, 1.06)
+
+
+def shaken(matte: Floats, rng: Generator, spill: float = 0) -> Floats:
+    """A clean matte, as rough as one of a busy scene. A `spill` of 0.3 adds about two pixels."""
     soft = cv2.blur(matte, (7, 7))
-    return np.clip((soft - 0.5 + 0.13 * smooth_noise(rng, 10, 1)[..., 0]) * 3 + 0.5, 0, 1) * (
-        soft > 0.02
-    )
+    rough = soft - 0.5 + spill + 0.13 * smooth_noise(rng, 10, 1)[..., 0]
+    return np.clip(rough * 3 + 0.5, 0, 1) * (soft > 0.02)
+
+
+def roughened(view: FaceCrop, rng: Generator) -> FaceCrop:
+    """More often than not, with a matte that takes some of the background for the person."""
+    if rng.random() < 0.35:
+        return view
+    return replace(view, matte=shaken(view.matte, rng, rng.uniform(-0.05, 0.35)))
 
 
 @dataclass(frozen=True)

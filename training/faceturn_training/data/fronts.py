@@ -10,7 +10,7 @@ from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.conditioning import pose_code, sketch
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.model import head_model
-from faceturn.geometry.head.parts import LANDMARKS, MESH_POINTS
+from faceturn.geometry.head.parts import MESH_POINTS
 from faceturn.geometry.head.retarget import Target, frontal, retarget
 from faceturn.geometry.paint.front import SHAPE, front_tile, head_layers, is_squared
 from faceturn.geometry.paint.stretch import PERSON, STRETCH
@@ -21,10 +21,21 @@ from faceturn.geometry.warp.guide import CANVAS, Rig
 from faceturn.geometry.warp.matting import ALPHA, CARRIED, Matting
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.raster import rasterise
-from faceturn_training.data.augment import Camera, FaceCrop, KeyedPerson, framed, misread, shaken
+from faceturn_training.data.augment import (
+    Camera,
+    FaceCrop,
+    KeyedPerson,
+    any_height,
+    framed,
+    misread,
+    roughened,
+)
+from faceturn_training.data.likeness import likeness_arrays
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
 from faceturn_training.data.tiles import (
+    LEAST_TURN,
+    WHOLE,
     TileSample,
     TileSampler,
     draw_row,
@@ -34,10 +45,7 @@ from faceturn_training.data.tiles import (
 )
 
 FRONTAL_DEGREES = (20.0, 10.0)  # off the front: no truth, and a good one
-LEAST_TURN = 14.0
 CROP_SHARE = 0.75  # of the samples; the others keep the body, as a whole photo does
-FLOW_SIDE = CANVAS // 4
-WHOLE = np.full(SHAPE, 255, np.uint8)
 
 
 class FrontSampler(TileSampler):
@@ -48,7 +56,7 @@ class FrontSampler(TileSampler):
         self._reach = widest
         self._fronts = self._weight * (1e-4 + ramp(self._off_front, *FRONTAL_DEGREES))
         sideways = np.abs(data.poses[:, 0])
-        self._wild = self._weight * (1e-4 + ramp(sideways, 15, 70)) * (self._off_front < widest)
+        self._wild = self._weight * (1e-4 + ramp(sideways, 12, 50)) * (self._off_front < widest)
         has_front = np.bincount(self._person, self._off_front < 16)[self._person] > 0
         in_reach = (self._off_front > 20) & (self._off_front < widest + 10)
         self._paired = self._weight**1.3 * has_front * in_reach
@@ -58,9 +66,9 @@ class FrontSampler(TileSampler):
         while self._paired.any():
             first = draw_row(self._paired, rng)
             fronts = self._others(first, self._off_front < 16, same_expression=True)
-            flip = rng.random() < 0.5
-            source = framed(self._data[first], flip, rng.normal(0, 4))
-            real = framed(self._data[rng.choice(fronts)], flip, 0, source.head)
+            flip, taller = rng.random() < 0.5, any_height(rng)
+            source = framed(self._data[first], flip, rng.normal(0, 4), taller=taller)
+            real = framed(self._data[rng.choice(fronts)], flip, 0, source.head, taller)
             if source.head.pose.turn_to(real.head.pose) < LEAST_TURN:
                 break
             if (one := KeyedPerson.of(source)) and (other := KeyedPerson.of(real)):
@@ -68,10 +76,8 @@ class FrontSampler(TileSampler):
                 source, real = one.over(source, behind), other.over(real, behind)
             camera = Camera.random(rng, 0.7)
             source, real = camera.shoot(source, rng), camera.shoot(real, rng)
-            if rng.random() < 0.5:
-                source = replace(source, matte=shaken(source.matte, rng))
             target = replace(frontal(source.head), pose=real.head.pose)
-            return _Warped(source, _framed(target, rng)).of_photo(real)
+            return _Warped(roughened(source, rng), _framed(target, rng)).of_photo(real)
         return self.turn_back(rng)
 
     def turn_back(self, rng: Generator) -> TileSample:
@@ -81,13 +87,15 @@ class FrontSampler(TileSampler):
             if rng.random() < 0.2 + 0.8 * sharpness(portrait):
                 break
         flip = rng.random() < 0.5
-        real = framed(portrait, flip, -portrait.pose.roll * (-1 if flip else 1))
+        real = framed(
+            portrait, flip, -portrait.pose.roll * (-1 if flip else 1), None, any_height(rng)
+        )
         if rng.random() < 0.5 and (keyed := KeyedPerson.of(real)):
             real = keyed.over(real, self._backgrounds.pick(rng))
         swing = np.interp(rng.beta(1.3, 0.8), (0, 1), (25, min(self._reach, 90)))
         yaw = float(np.clip(real.head.pose.yaw + rng.choice([-1, 1]) * swing, -90, 90))
         source = render(real, retarget(real.head, None, yaw=yaw, pitch=rng.normal(0, 8)))
-        source = replace(source, head=misread(source.head, rng))
+        source = roughened(replace(source, head=misread(source.head, rng)), rng)
         warped = _Warped(source, _framed(Target.of(real.head), rng))
         return warped.of_itself(real, inside_photo(portrait, flip), rng.normal(0.1, 0.25))
 
@@ -98,10 +106,10 @@ class FrontSampler(TileSampler):
             return self.turn_back(rng)
         return _Warped(source, _framed(target, rng)).of_nothing()
 
-    def _sample(
-        self, source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float
+    def _returned(
+        self, source: FaceCrop, real: FaceCrop, inside: Pixels, rng: Generator
     ) -> TileSample:
-        return _Warped(source, Target.of(real.head)).of_itself(real, inside, shading)
+        return _Warped(source, Target.of(real.head)).of_itself(real, inside, rng.normal(0.1, 0.15))
 
 
 def _framed(target: Target, rng: Generator) -> Target:
@@ -123,7 +131,8 @@ class _Warped:
         self._on_head = (tile.maps[PERSON] == 1).astype(np.float32)
 
     def of_nothing(self) -> TileSample:
-        return self._sample(self._warp, self._warp, self._on_head, WHOLE, has_truth=False)
+        sample = self._sample(self._source, self._warp, self._warp, self._on_head, WHOLE)
+        return replace(sample, has_truth=False)
 
     def of_itself(self, real: FaceCrop, inside: Pixels, shading: float) -> TileSample:
         """The warp may have mirrored the light, so the truth takes the warp's."""
@@ -133,7 +142,7 @@ class _Warped:
         gain = _blurred(self._warp + 8.0, shown, 14) / _blurred(truth + 8.0, shown, 14)
         lit = truth * (1 + (gain.clip(0.5, 2) - 1) * (masks[..., [ALPHA]] / 255))
         shaded = self._warp * (1 - shading * cv2.blur(stretch * relit, (9, 9)))[..., None]
-        return self._against(shaded, lit, masks, self._cut(inside))
+        return self._against(real, shaded, lit, masks, self._cut(inside))
 
     def of_photo(self, real: FaceCrop) -> TileSample:
         """Another photo, in the warp's exposure and moved onto it."""
@@ -151,7 +160,7 @@ class _Warped:
             truth + 4.0, (0, 1), shown
         )
         lit = truth * (1 + (exposure - 1) * (masks[..., [ALPHA]] / 255))
-        return self._against(self._warp, lit, masks, WHOLE, -(shape + rest))
+        return self._against(real, self._warp, lit, masks, WHOLE, -(shape + rest))
 
     def _mesh_flow(self, real: Head) -> tuple[Floats, Floats]:
         """From each pixel of the warp to the real photo's; and that less its shift and zoom."""
@@ -173,6 +182,7 @@ class _Warped:
 
     def _against(
         self,
+        photo: FaceCrop,
         warp: Floats | Pixels,
         truth: Floats,
         masks: Pixels,
@@ -184,36 +194,26 @@ class _Warped:
         hole, relit = self._tile.maps[[HOLE, RELIT], ..., None]
         picture = truth + (warp - truth) * np.maximum(ramp(hole, 0.02, 0.25), relit > 0)
         return self._sample(
-            to_bytes(picture), to_bytes(truth), masks[..., ALPHA] / 255, inside, flow=flow
+            photo, to_bytes(picture), to_bytes(truth), masks[..., ALPHA] / 255, inside, flow
         )
 
     def _sample(
         self,
+        photo: FaceCrop,
         picture: Pixels,
         truth: Pixels,
         alpha: Floats,
         inside: Pixels,
-        has_truth: bool = True,
         flow: Floats | None = None,
     ) -> TileSample:
         tile, head, target = self._tile, self._source.head, self._target
         side = -1 if tile.placement.mirrored else 1
         small = cv2.resize(self._source.pixels, (GRID, GRID))[:, ::side]
-        flows = (
-            np.zeros((FLOW_SIDE, FLOW_SIDE, 2))
-            if flow is None
-            else cv2.resize(flow, (FLOW_SIDE,) * 2)
-        )
-        points = target.face[head_model().mirror[LANDMARKS] if side < 0 else LANDMARKS]
-        landmarks = tile.placement.points(head.project(points, target.pose), head)
-        more = {
+        more = likeness_arrays(tile.placement, head, target, photo, flow) | {
             "own": self._layers[0],
             "twin": self._layers[1],
             "sketches": to_bytes(255 * np.stack([sketch(picture), sketch(truth)])),
             "code": pose_code(side * target.pose.yaw),
-            "flow": flows.transpose(2, 0, 1).astype(np.float32),
-            "landmarks": landmarks[:, :2].astype(np.float32),
-            "known": np.array([has_truth, flow is not None], np.float32),
         }
         return TileSample(
             small, target, tile.maps, picture, truth, self._plate, alpha, inside / 255, more

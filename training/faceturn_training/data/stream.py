@@ -23,6 +23,7 @@ from faceturn_training.errors import TrainingError
 Arrays = dict[str, NDArray[Any]]
 Batch = dict[str, Tensor]
 SampleMaker = Callable[[Generator], Sample]
+PREFETCHED = 8  # batches of each worker, whose times differ widely
 POOL_BATCHES, LEAST_STORED_BATCHES = 48, 6
 
 
@@ -130,6 +131,7 @@ def stream(
         _Endless(mixtures, shares / shares.sum(), fresh, seed),
         batch_size=None,
         num_workers=workers,
+        prefetch_factor=PREFETCHED if workers else None,
         pin_memory=device.type == "cuda",
         multiprocessing_context="fork" if workers and sys.platform == "linux" else None,
     )

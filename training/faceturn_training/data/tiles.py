@@ -23,13 +23,23 @@ from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import CANVAS, Rig
 from faceturn.geometry.warp.matting import ALPHA, CARRIED, Matting
 from faceturn.geometry.warp.proxy import GRID
-from faceturn_training.data.augment import Backgrounds, FaceCrop, KeyedPerson, framed
+from faceturn_training.data.augment import (
+    Backgrounds,
+    FaceCrop,
+    KeyedPerson,
+    any_height,
+    framed,
+    roughened,
+)
+from faceturn_training.data.likeness import likeness_arrays
 from faceturn_training.data.prepared import Portrait, Prepared
 from faceturn_training.data.rendering import render
 from faceturn_training.data.stream import Arrays
 
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
-LEAST_TURN = 20.0  # degrees
+LEAST_TURN = 14.0  # degrees
+WARPED_SHARE = 0.4  # of the round trips, whose face is the warp's too, as it is when served
+WHOLE = np.full((CANVAS, CANVAS), 255, np.uint8)
 ANYWHERE = 0.08  # the share of sources at any yaw, which is how frontal photos teach
 EYES_SHARE, MOST_TRIES = 0.25, 200
 THROAT_LEVELS = (0.9, 0.55)  # over the tile's: teeth, and dark
@@ -47,6 +57,7 @@ class TileSample:
     alpha: Floats  # the person's opacity in `real`
     valid: Floats  # 1 where `real` lay inside its photo
     more: Arrays = field(default_factory=dict)  # what only one painter takes
+    has_truth: bool = True  # or else `real` is the warp
 
 
 class TileSampler:
@@ -81,14 +92,12 @@ class TileSampler:
             if rng.random() < worth and turn < self._widest + 10:
                 break
         flip = rng.random() < 0.5
-        real = framed(portrait, flip, 0)
+        real = framed(portrait, flip, 0, taller=any_height(rng))
         away = retarget(real.head, None, yaw=-yaw if flip else yaw, pitch=pitch)
         if rng.random() < 0.7 and (keyed := KeyedPerson.of(real)):
             real = keyed.over(real, self._backgrounds.pick(rng))
-        valid = inside_photo(portrait, flip)
-        return self._sample(
-            render(real, away), real, valid, shading=max(rng.normal(0.1, 0.15), -0.1)
-        )
+        source = roughened(render(real, away), rng)
+        return self._returned(source, real, inside_photo(portrait, flip), rng)
 
     def turned_pair(self, rng: Generator) -> TileSample:
         """Someone's frontal photo, and their turned one."""
@@ -96,9 +105,9 @@ class TileSampler:
             return self.round_trip(rng)
         second = draw_row(self._paired, rng)
         fronts = self._others(second, self._off_front < 16, same_expression=True)
-        flip = rng.random() < 0.5
-        source = framed(self._data[rng.choice(fronts)], flip, 0)
-        real = framed(self._data[second], flip, 0, source.head)
+        flip, taller = rng.random() < 0.5, any_height(rng)
+        source = framed(self._data[rng.choice(fronts)], flip, 0, taller=taller)
+        real = framed(self._data[second], flip, 0, source.head, taller)
         if (first := KeyedPerson.of(source)) and (then := KeyedPerson.of(real)):
             behind = first.backdrop if rng.random() < 0.2 else self._backgrounds.pick(rng)
             source, real = first.over(source, behind), then.over(real, behind)
@@ -111,7 +120,23 @@ class TileSampler:
             )
         if not LEAST_TURN < source.head.pose.turn_to(real.head.pose) < self._widest + 10:
             return self.round_trip(rng)
-        return self._sample(source, real, np.full((CANVAS, CANVAS), 255, np.uint8), shading=0)
+        return _Turn(roughened(source, rng), Target.of(real.head)).against(real, WHOLE)
+
+    def free(self, rng: Generator) -> TileSample:
+        """A photo sent to a pose of which there is none."""
+        while True:
+            portrait = self._data[
+                draw_row(self._weight * ramp(self._off_front, 45, 20) + 1e-9, rng)
+            ]
+            if rng.random() < 0.2 + 0.8 * sharpness(portrait):
+                break
+        source = framed(portrait, rng.random() < 0.5, 0)
+        swing = rng.choice([-1, 1]) * rng.triangular(LEAST_TURN, LEAST_TURN + 6, self._widest + 1)
+        yaw, pitch = np.clip(source.head.pose.yaw + swing, -85, 85), rng.normal(0, 11)
+        target = retarget(source.head, None, yaw=float(yaw), pitch=pitch, roll=rng.normal(0, 7))
+        if source.head.pose.turn_to(target.pose) < LEAST_TURN:
+            return self.free(rng)
+        return _Turn(source, target).alone()
 
     def feature(self, rng: Generator) -> TileSample:
         """One photo's mouth or eyes, to be drawn again."""
@@ -151,10 +176,11 @@ class TileSampler:
                 return _expression(tile, first, head, then, real_head)
         return self.feature(rng)
 
-    def _sample(
-        self, source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float
+    def _returned(
+        self, source: FaceCrop, real: FaceCrop, inside: Pixels, rng: Generator
     ) -> TileSample:
-        return _turn(source, real, inside, shading)
+        shading, is_warped = max(rng.normal(0.1, 0.15), -0.1), rng.random() < WARPED_SHARE
+        return _Turn(source, Target.of(real.head)).against(real, inside, shading, is_warped)
 
     def _others(self, row: int, allowed: Indices, same_expression: bool) -> Indices:
         """The person's allowed photos, narrowed by expression where that leaves any."""
@@ -163,43 +189,58 @@ class TileSampler:
         return narrowed if len(narrowed := rows[alike == same_expression]) else rows
 
 
-def _turn(source: FaceCrop, real: FaceCrop, inside: Pixels, shading: float) -> TileSample:
-    """`shading` darkens what the source saw edge on, as a real photo's light does."""
-    rig, target = Rig.fit(source.head, source.pixels, source.matte), Target.of(real.head)
-    guide, separated = rig.guide(target), rig.source
-    tile = side_tile(rig.proxy, guide, target)
-    assert tile
-    warped = blend(separated, source.pixels, guide)
-    real_masks = Matting.fit(real.pixels, real.matte, lowest=0).separate(real.pixels).masks
-    warp, truth, plate, masks, valid = (
-        tile.placement.cut(each, source.head).astype(np.float32)
-        for each in (warped, real.pixels, separated.plate, real_masks, inside)
-    )
-    hole, person, stretch, relit = tile.maps[[HOLE, PERSON, STRETCH, RELIT], ..., None]
-    on_head, in_hole = (person == 1).astype(np.float32), ramp(hole, 0.02, 0.25)
-    # The painter is not asked for the background: the truth stands before the source's plate.
-    truth += (plate - truth) * in_hole * (1 - masks[..., [CARRIED]] / 255)
-    warp *= 1 - shading * cv2.blur(stretch, (15, 15))[..., None] * relit
-    # The two photos' exposures may differ. What is left after that is the light to be learned.
-    shown = on_head * (1 - stretch) ** 2 + 1e-4
-    exposure = np.average(truth + 4, (0, 1), shown[..., 0]) / np.average(
-        warp + 4, (0, 1), shown[..., 0]
-    )
-    warp *= 1 + (exposure - 1) * on_head
-    theirs, ours = (cv2.GaussianBlur((x + 8) * on_head + 0.01, (0, 0), 6) for x in (warp, truth))
-    outside = truth * (1 + (np.clip(theirs / ours, 0.7, 1.3) - 1) * relit)
-    picture = outside + (warp - outside) * in_hole
-    small = cv2.resize(source.pixels, (GRID, GRID))
-    return TileSample(
-        small,
-        target,
-        tile.maps,
-        to_bytes(picture),
-        to_bytes(truth),
-        to_bytes(plate),
-        masks[..., ALPHA] / 255,
-        valid / 255,
-    )
+class _Turn:
+    """A source's warp in the side's tile."""
+
+    def __init__(self, source: FaceCrop, target: Target) -> None:
+        self._source, self._target = source, target
+        rig = Rig.fit(source.head, source.pixels, source.matte)
+        guide = rig.guide(target)
+        tile = side_tile(rig.proxy, guide, target)
+        assert tile
+        self._tile: Tile = tile
+        self._warp = self._cut(blend(rig.source, source.pixels, guide))
+        self._plate = self._cut(rig.source.plate)
+
+    def alone(self) -> TileSample:
+        whole = np.ones_like(self._tile.maps[0])
+        sample = self._sample(self._source, self._warp, self._warp, whole, whole)
+        return replace(sample, has_truth=False)
+
+    def against(
+        self, real: FaceCrop, inside: Pixels, shading: float = 0, is_warped: bool = False
+    ) -> TileSample:
+        """`shading` darkens what the source saw edge on, as a real photo's light does."""
+        masks = Matting.fit(real.pixels, real.matte, lowest=0).separate(real.pixels).masks
+        truth, masks, valid = map(self._cut, (real.pixels, masks, inside))
+        hole, person, stretch, relit = self._tile.maps[[HOLE, PERSON, STRETCH, RELIT], ..., None]
+        on_head, in_hole = (person == 1).astype(np.float32), ramp(hole, 0.02, 0.25)
+        # The painter is not asked for the background: the truth stands before the source's plate.
+        truth += (self._plate - truth) * in_hole * (1 - masks[..., [CARRIED]] / 255)
+        warp = self._warp * (1 - shading * cv2.blur(stretch, (15, 15))[..., None] * relit)
+        # The two photos' exposures may differ. What is left after that is the light to be learned.
+        shown = (on_head * (1 - stretch) ** 2 + 1e-4)[..., 0]
+        exposure = np.average(truth + 4, (0, 1), shown) / np.average(warp + 4, (0, 1), shown)
+        warp *= 1 + (exposure - 1) * on_head
+        theirs, ours = (
+            cv2.GaussianBlur((x + 8) * on_head + 0.01, (0, 0), 6) for x in (warp, truth)
+        )
+        outside = truth * (1 + (np.clip(theirs / ours, 0.7, 1.3) - 1) * relit)
+        picture = outside + (warp - outside) * np.maximum(in_hole, is_warped * ramp(relit, 0, 0.2))
+        sample = self._sample(real, picture, truth, masks[..., ALPHA] / 255, valid / 255)
+        return replace(sample, source=to_bytes(sample.source * exposure))
+
+    def _sample(
+        self, photo: FaceCrop, picture: Floats, truth: Floats, alpha: Floats, valid: Floats
+    ) -> TileSample:
+        source, target, tile = self._source, self._target, self._tile
+        small = cv2.resize(source.pixels, (GRID, GRID))
+        given, real, plate = map(to_bytes, (picture, truth, self._plate))
+        more = likeness_arrays(tile.placement, source.head, target, photo)
+        return TileSample(small, target, tile.maps, given, real, plate, alpha, valid, more)
+
+    def _cut(self, picture: Pixels) -> Floats:
+        return self._tile.placement.cut(picture, self._source.head).astype(np.float32)
 
 
 def _expression(tile: Tile, first: Portrait, head: Head, then: Portrait, real: Head) -> TileSample:

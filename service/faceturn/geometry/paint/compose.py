@@ -14,7 +14,7 @@ from numba import njit
 
 from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.head.fit import Head
-from faceturn.geometry.paint.tile import HOLE, NOISE_SIDE, PLACE, Tile, on_indices
+from faceturn.geometry.paint.tile import HOLE, NOISE_SIDE, PLACE, Tile, border_fade, on_indices
 from faceturn.geometry.ramp import ramp
 
 FOLLOWING = (0.45, 0.9)  # the paint's correlation with the warp: none of its detail fits, and all
@@ -31,7 +31,7 @@ class Paint:
     share: Floats  # of the colour
     cleared: Floats  # the share of the background plate, where the head ends before the warp does
     gain: Floats  # RGB factors on the rest
-    flow: Floats | None = None  # x, y in a tile of the whole picture, at any size: applied last
+    flow: Floats | None = None  # x, y in the tile's pixels, at any size: applied last
 
     @classmethod
     def of_rows(
@@ -53,6 +53,8 @@ def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
     share, cleared = (cv2.multiply(each[0], tile.opacity) for each in (paint.share, paint.cleared))
     matrix = on_indices(tile.placement.matrix(head))
     touched = (share + cleared > 0.002) | (paint.gain[1] != 1)
+    if paint.flow is not None:
+        touched |= cv2.resize(np.abs(paint.flow).sum(0), share.shape[::-1]) > 0.01
     if not (box := _box(touched, matrix, len(picture))):
         return
     left, top, right, bottom = box
@@ -82,14 +84,17 @@ def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
     )
     _mix(picture, plate, top, left, factors, added, _grains(), corner)
     if paint.flow is not None:
-        _reshape(picture, paint.flow * np.float32(zoom), tile.placement.mirrored)
+        _reshape(part, paint.flow, matrix, tile.placement.shape)
 
 
-def _reshape(picture: Pixels, flow: Floats, mirrored: bool) -> None:
-    across, down = flow
-    moves = cv2.merge([-across[:, ::-1], down[:, ::-1]] if mirrored else [across, down])
-    moves, flags = cv2.resize(moves, picture.shape[:2]), cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-    cv2.remap(picture.copy(), moves, None, flags, picture, cv2.BORDER_REPLICATE)
+def _reshape(part: Pixels, flow: Floats, matrix: Floats, shape: tuple[int, int]) -> None:
+    """In place. `matrix` leads from the part's pixels to the tile's."""
+    moves = cv2.transform(cv2.merge(list(flow)), np.linalg.inv(matrix[:, :2]))
+    moves = cv2.resize(moves, shape[::-1]) * border_fade(shape)[..., None]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    moves = cv2.warpAffine(moves, matrix, part.shape[1::-1], None, flags)
+    flags = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+    part[:] = cv2.remap(part, moves, None, flags, None, cv2.BORDER_REPLICATE)
 
 
 def _box(touched: Pixels, matrix: Floats, side: int) -> tuple[int, int, int, int] | None:

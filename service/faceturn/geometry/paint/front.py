@@ -22,6 +22,7 @@ SHAPE = (CANVAS, CANVAS)
 FRONT_MAPS = MAPS + 2  # the guide's MIRRORED and SEEN come last
 # The turns between which the tile fades in, and between which outline and neck become a hole.
 OPENING_DEGREES, WIDE_DEGREES = (10.0, 20.0), (20.0, 36.0)
+WHOLE_DEGREES = (55.0, 72.0)  # and the whole head: what a profile shows of a face is too little
 SHOULDER_DROP_CM = 4.0
 OUTLINE_PIXELS, RIM_PIXELS = 12, 7  # how far that hole reaches past the person, and into the head
 
@@ -52,7 +53,8 @@ def front_tile(proxy: Proxy, guide: Guide, target: Target) -> Tile | None:
     if not is_squared(proxy, target):
         drop = SHOULDER_DROP_CM * ramp(np.abs(maps.aside), 6, 14)
         fade = fade * border_fade(SHAPE) * ramp(maps.below - drop, *COLLAR_CM)
-    hole = cv2.GaussianBlur(np.maximum(maps.lacking, outline), (9, 9), 2) * fade
+    lacking = np.maximum(maps.lacking, maps.on_head * ramp(turn, *WHOLE_DEGREES))
+    hole = cv2.GaussianBlur(np.maximum(lacking, outline), (9, 9), 2) * fade
     relit = cv2.blur(maps.solid, (7, 7)) * maps.solid * ramp(turn, 0, 35) * fade
     layers = (placement.cut(guide.canvas[n], head.scaled(CANVAS / GRID)) for n in (MIRRORED, SEEN))
     return Tile(placement, maps.stacked(hole, relit, *layers), np.ones(SHAPE, np.float32))

@@ -19,9 +19,8 @@ from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.guide import Guide
 from faceturn.geometry.warp.proxy import Proxy
 
-SHAPE, DENSITY = (192, 160), 7.3
-OPENING_DEGREES = (17.0, 33.0)  # the turns between which the hole fades in: a real ear beats paint
-RELIT_STRETCH = (0.03, 0.3)  # what the source saw as squarely keeps its light
+SHAPE, DENSITY = (192, 176), 7.3
+OPENING_DEGREES = (10.0, 22.0)  # the turns between which the tile fades in
 OUTLINE_CM = 2.6  # how far past the proxy the hole reaches in a wide turn
 
 
@@ -38,13 +37,12 @@ def side_tile(proxy: Proxy, guide: Guide, target: Target) -> Tile | None:
     fade = border_fade(SHAPE) * ramp(maps.below, *COLLAR_CM) * ramp(turn, *OPENING_DEGREES)
     hole = cv2.GaussianBlur(np.maximum(maps.lacking, beyond * (1 - maps.on_head)), (9, 9), 2)
     relit = cv2.blur(ramp(maps.rigidity, 0, 0.4), (7, 7)) * maps.solid * ramp(turn, 0, 35)
-    relit *= ramp(maps.stretch, *RELIT_STRETCH)
     return Tile(placement, maps.stacked(hole * fade, relit * fade), np.ones(SHAPE, np.float32))
 
 
 def _placement(pose: Pose, swing: float) -> Placement:
     """Around the skull, and further toward the new side the wider the turn."""
-    aside = -3.0 * np.sign(swing) * ramp(abs(swing), 0, 30)
+    aside = -2.0 * np.sign(swing) * ramp(abs(swing), 0, 30)
     centre = Pose(roll=pose.roll).matrix()[:2, :2] @ [aside, -3.6]
     return Placement(centre, pose.roll, DENSITY, SHAPE, mirrored=swing < 0)
 

@@ -80,5 +80,8 @@ class Encoder(nn.Module):
         self.code = nn.Linear(widths[-1] * 16, code)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        features = self.features(from_bytes(pictures) * 2 - 1).flatten(1)
+        return self.summary(self.features(from_bytes(pictures) * 2 - 1))
+
+    def summary(self, features: Tensor) -> Tensor:
+        features = features.flatten(1)
         return torch.tanh(self.code(F.layer_norm(features, features.shape[1:])) / 2)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from faceturn.arrays import Pixels
 from faceturn_training.data.stream import Arrays, Batch, stacked
-from faceturn_training.data.tiles import TileSample
+from faceturn_training.data.tiles import TileSample, draw_row
 from faceturn_training.models.codes import pose_arrays
 from faceturn_training.models.guided.blocks import from_bytes
 
@@ -22,9 +22,10 @@ class TileMaker:
     """Makes batches of one kind of sample, as bytes."""
 
     make: Callable[[Generator], TileSample]
+    drawn: bool = True  # with what E_P takes
 
     def batch(self, rng: Generator, size: int) -> Batch:
-        return stacked([_arrays(self.make(rng)) for _ in range(size)])
+        return stacked([_arrays(self.make(rng), self.drawn) for _ in range(size)])
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class TileBatch:
     maps: Tensor
     alpha: Tensor
     valid: Tensor
+    has_truth: Tensor
     layers: list[Tensor]
 
     @classmethod
@@ -47,7 +49,8 @@ class TileBatch:
         pictures = [from_bytes(batch[name]) for name in names]
         source, picture, real, plate, *more = _recoloured(pictures) if varied else pictures
         maps, alpha, valid = (batch[name] / 255 for name in ("maps", "alpha", "valid"))
-        return cls(source, picture, real, plate, maps, alpha, valid, more)
+        has_truth = batch["has_truth"][:, None, None, None]
+        return cls(source, picture, real, plate, maps, alpha, valid, has_truth, more)
 
     @property
     def source_levels(self) -> Tensor:
@@ -55,10 +58,18 @@ class TileBatch:
         return self.source.permute(0, 2, 3, 1) * 255
 
 
+def mixed(
+    kinds: Sequence[Callable[[Generator], TileSample]], odds: Sequence[float]
+) -> Callable[[Generator], TileSample]:
+    return lambda rng: kinds[draw_row(np.array(odds), rng)](rng)
+
+
 def around_holes(tiles: Sequence[Tensor], hole: Tensor, shape: tuple[int, int]) -> list[Tensor]:
     """Each tile cut to `shape`, around a random pixel of its hole."""
     height, width = hole.shape[2:]
-    picks = torch.multinomial(hole.flatten(1) + 1e-6, 1)
+    # A race of exponential times, as `multinomial` would wait for a GPU.
+    odds = hole.flatten(1) + 1e-6
+    picks = (odds / torch.empty_like(odds).exponential_()).argmax(1, keepdim=True)
     rows, columns = (
         (middle - length // 2).clamp(0, whole - length) + torch.arange(length, device=hole.device)
         for middle, length, whole in zip(
@@ -87,11 +98,13 @@ def _recoloured(pictures: Sequence[Tensor]) -> list[Tensor]:
     return [torch.lerp(x.mean(1, keepdim=True), x, saturation).clamp(0, 1) for x in toned]
 
 
-def _arrays(sample: TileSample) -> Arrays:
+def _arrays(sample: TileSample, drawn: bool) -> Arrays:
     masks = {"maps": sample.maps, "alpha": sample.alpha[None], "valid": sample.valid[None]}
     return {
         **{name: getattr(sample, name) for name in ("source", "picture", "real", "plate")},
         # Rounded up, so that only what was zero stays zero.
         **{name: np.ceil(mask * 255 - 0.1).astype(np.uint8) for name, mask in masks.items()},
-        **(sample.more or pose_arrays(sample.target)),
+        "has_truth": np.array(sample.has_truth, np.float32),
+        **sample.more,
+        **(pose_arrays(sample.target) if drawn else {}),
     }

@@ -13,7 +13,6 @@ from faceturn_training.models.codes import IDENTITY_CODE, POSE_CODE
 from faceturn_training.models.guided.blocks import from_bytes, zero_conv
 from faceturn_training.models.painting.painter import Painter, Painting, level_of
 
-FLOW_PIXELS = 2.0  # for an output of one
 DARK = 0.04  # added to both sides of a ratio of pixels
 
 
@@ -23,7 +22,7 @@ class FrontPainter(Painter):
         self.beta = nn.Parameter(torch.tensor(0.5))
         self.pose = nn.Linear(len(YAWS), POSE_CODE)
         self.layers = zero_conv(3 + FRONT_MAPS - MAPS, 32, 3)
-        self.repair = zero_conv(64, 3, 3)
+        self.choice = zero_conv(64, 1, 3)
 
     def draw(
         self,
@@ -33,13 +32,9 @@ class FrontPainter(Painter):
         sketch: Tensor,
         identity: Tensor,
         code: Tensor,
-    ) -> tuple[Painting, Tensor]:
-        """G_t(x + beta m_f), and the flow toward the face's true shape, at a quarter of its size.
-
-        `apart` is the head's own layer less its mirrored one.
-        """
-        relit = maps[:, RELIT, None]
-        apart = apart * relit
+    ) -> Painting:
+        """G_t(x + beta m_f). `apart` is the head's own layer less its mirrored one."""
+        apart = apart * maps[:, RELIT, None]
         layers = torch.cat([apart * 4 / level_of(picture, maps), maps[:, MAPS:]], 1)
         painting, features = self.paint(
             picture,
@@ -48,11 +43,10 @@ class FrontPainter(Painter):
             lines=self.beta * (sketch - 1),
             more=self.layers(F.avg_pool2d(layers, 2)),
         )
-        share, flow = self.repair(features).float().contiguous().tensor_split([1], 1)
-        share = F.interpolate(torch.tanh(share), scale_factor=4.0, mode="bilinear")
+        share = torch.tanh(self.choice(features).float().contiguous())
+        share = F.interpolate(share, scale_factor=4.0, mode="bilinear")
         shifted = (1 + share * apart / (picture + DARK)).clamp(0.25, 4.0)
-        near = (2 * F.avg_pool2d(F.avg_pool2d(relit, 4), 7, 1, 3)).clamp(max=1)
-        return replace(painting, gain=painting.gain * shifted), flow * near * FLOW_PIXELS
+        return replace(painting, gain=painting.gain * shifted)
 
 
 class ServedFrontPainter(nn.Module):
@@ -73,5 +67,4 @@ class ServedFrontPainter(nn.Module):
         code: Tensor,
     ) -> tuple[Tensor, ...]:
         apart = from_bytes(own) - from_bytes(twin)
-        made, flow = self.painter.draw(from_bytes(picture), apart, maps, sketch, identity, code)
-        return made.paint, made.share, made.cleared, made.gain, flow
+        return self.painter.draw(from_bytes(picture), apart, maps, sketch, identity, code).outputs()

@@ -14,10 +14,13 @@ from faceturn.geometry.paint.features import DARK
 from faceturn.geometry.paint.stretch import PERSON
 from faceturn.geometry.paint.tile import HOLE, MAPS, NOISE, PLACE, RELIT
 from faceturn_training.models.guided.blocks import SelfAttention, from_bytes, zero_conv
+from faceturn_training.models.painting.palette import COLOURS, palette_of
 
+OUTPUTS = ["paint", "share", "cleared", "gain", "flow"]
 STYLE = 96
 PLACE_FREQUENCIES = (7.0, 18.0, 45.0)  # radians across the box that PLACE spans
 DARKER = 0.7  # where an iris or a throat is expected
+FLOW_PIXELS = 2.0  # for an output of one
 DARKEST = 0.1  # added to a tile's level, so that noise in the dark is not magnified
 
 
@@ -29,6 +32,11 @@ class Painting:
     share: Tensor  # of the paint
     cleared: Tensor  # the share of the background plate, where the head ends before the warp does
     gain: Tensor  # RGB factors on the rest
+    flow: Tensor | None = None  # x, y toward the face's true shape, at a quarter of the size
+
+    def outputs(self) -> tuple[Tensor, ...]:
+        """In the order of OUTPUTS."""
+        return tuple(each for each in vars(self).values() if each is not None)
 
     def over(self, picture: Tensor, plate: Tensor) -> Tensor:
         kept = (1 - self.share - self.cleared) * self.gain
@@ -64,8 +72,8 @@ class _Modulated(nn.Module):
 class Painter(nn.Module):
     """`widths` and `blocks` run from half the tile's size down to a sixteenth.
 
-    With `sees_hole` the warp's smear in the hole is read, and paint starts from its blur. Without,
-    the hole is blanked, and paint starts from the colours around it.
+    With `sees_hole` the warp's smear in the hole is read, and paint starts from a mix of its blur
+    and the colours in `a`. Without, the hole is blanked, and paint starts from what lies around it.
     """
 
     def __init__(
@@ -87,7 +95,10 @@ class Painter(nn.Module):
         self.out = nn.Conv2d(widths[0], 4 * (3 + 2 * sees_hole), 3, padding=1)
         nn.init.normal_(self.out.weight, 0, 0.004)
         self.light = zero_conv(widths[1], 3)
-        self.tint = nn.Linear(STYLE, 3)
+        if sees_hole:
+            self.mix, self.flow = zero_conv(widths[0], 1 + COLOURS), zero_conv(widths[1], 2, 3)
+        else:
+            self.tint = nn.Linear(STYLE, 3)
 
     def forward(self, picture: Tensor, maps: Tensor, code: Tensor) -> Painting:
         return self.paint(picture, maps, code)[0]
@@ -106,9 +117,6 @@ class Painter(nn.Module):
         """
         hole, level = maps[:, HOLE, None], level_of(picture, maps)
         known = torch.ones_like(hole) if self.sees_hole else (1 - 4 * hole).clamp(min=0)
-        base = _blurred(picture, maps[:, PERSON, None] + 1e-3 if self.sees_hole else known)
-        if not self.sees_hole:
-            base = base * (1 - DARKER * maps[:, DARK, None])
         half = F.avg_pool2d(maps, 2)
         phases = torch.cat([half[:, PLACE] * each for each in PLACE_FREQUENCIES], 1)
         read = (picture / level - 0.8) * 2 * known + lines
@@ -117,21 +125,31 @@ class Painter(nn.Module):
 
         style = self.mapping(code)
         x = self.stem(x.contiguous(memory_format=torch.channels_last)) + more
-        colours, quarter = self._unet(x.relu_(), style)
-        change, gates = F.pixel_shuffle(colours.float().contiguous(), 2).tensor_split([3], 1)
-        tint = 1 + 0.2 * self.tint(style).float()[..., None, None]
+        x, quarter = self._unet(x.relu_(), style)
+        change, gates = F.pixel_shuffle(self.out(x).float().contiguous(), 2).tensor_split([3], 1)
         light = self.light(quarter).float().contiguous()
         light = light.mean(1, keepdim=True) * 0.8 + light * 0.2
-        light = F.interpolate(light, scale_factor=4.0, mode="bilinear")
-        gain = 1 + 0.5 * torch.tanh(light / 2) * maps[:, RELIT, None]
-        paint = (base + change * level / 2) * tint
+        gain = 1 + _enlarged(0.5 * torch.tanh(light / 2), 4) * maps[:, RELIT, None]
         if not self.sees_hole:
+            base = _enlarged(_blurred(picture, known), 8) * (1 - DARKER * maps[:, DARK, None])
+            tint = 1 + 0.2 * self.tint(style).float()[..., None, None]
+            paint = (base + change * level / 2) * tint
             return Painting(paint, hole, torch.zeros_like(hole), gain), quarter
         person = maps[:, PERSON, None]
+        base = self._mixed(x, _blurred(picture, person + 1e-3), palette_of(code))
+        paint = base + change * level / 2
         gate, alpha = torch.sigmoid(4 * gates + 2 * (2 * person).clamp(max=1) - 1).chunk(2, 1)
         # Past the proxy the gate may keep loose hair. On it there is no way back to the smear.
         gate = torch.maximum(gate, 2 * person - 1)
-        return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain), quarter
+        near = F.avg_pool2d(F.avg_pool2d(maps[:, RELIT, None], 4), 7, 1, 3)
+        flow = self.flow(quarter).float().contiguous() * near * FLOW_PIXELS
+        return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain, flow), quarter
+
+    def _mixed(self, features: Tensor, blur: Tensor, palette: Tensor) -> Tensor:
+        own, picked = self.mix(features).float().contiguous().softmax(1).tensor_split([1], 1)
+        with torch.autocast(features.device.type, enabled=False):
+            colours = (palette.transpose(1, 2) @ picked.flatten(2)).unflatten(2, own.shape[2:])
+        return _enlarged(colours + own * _enlarged(blur, 4), 2)
 
     def _unet(self, x: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
         skips = [x := self.mixers[0](x).relu_()]
@@ -145,14 +163,18 @@ class Painter(nn.Module):
                 x = block(x, style)
             if depth == 1:
                 quarter = x
-        return self.out(x), quarter
+        return x, quarter
 
 
 def _blurred(picture: Tensor, weight: Tensor) -> Tensor:
-    """The weighted mean of about twenty pixels each way; where none counts, the tile's."""
+    """At an eighth of the size: the weighted mean of twenty pixels each way, or the tile's."""
     sums = F.avg_pool2d(torch.cat([picture * weight, weight], 1), 8)
     sums = F.avg_pool2d(sums, 3, 1, 1) + 0.02 * sums.mean((2, 3), keepdim=True)
-    return F.interpolate(sums[:, :3] / sums[:, 3:], scale_factor=8.0, mode="bilinear")
+    return sums[:, :3] / sums[:, 3:]
+
+
+def _enlarged(planes: Tensor, times: float) -> Tensor:
+    return F.interpolate(planes, scale_factor=float(times), mode="bilinear")
 
 
 def example_tile(shape: tuple[int, int], maps: int = MAPS) -> tuple[Tensor, Tensor]:
@@ -173,4 +195,4 @@ class ServedPainter(nn.Module):
         self, picture: Tensor, maps: Tensor, identity: Tensor, pose: Tensor
     ) -> tuple[Tensor, ...]:
         made = self.painter(from_bytes(picture), maps, torch.cat([identity, pose], 1))
-        return made.paint, made.share, made.cleared, made.gain
+        return made.outputs()

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -18,16 +18,18 @@ from faceturn.geometry.paint.tile import HOLE, PLACE
 from faceturn.runtime.bundle import PoseRange
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.stream import Batch, stream
-from faceturn_training.data.tiles import TileSample, TileSampler
+from faceturn_training.data.tiles import TileSampler
 from faceturn_training.models import codes
-from faceturn_training.models.painting.batches import TileBatch, TileMaker, contact_sheet
-from faceturn_training.models.painting.painter import Painter, ServedPainter, example_tile
+from faceturn_training.models.painting.batches import TileBatch, TileMaker, contact_sheet, mixed
+from faceturn_training.models.painting.painter import OUTPUTS, Painter, ServedPainter, example_tile
+from faceturn_training.models.painting.palette import PaletteEncoder
 from faceturn_training.models.painting.recipe import AS_TRAINED, PainterRecipe, PaintSettings
 from faceturn_training.trainer.recipe import Graph
 
 RANDOM_IDENTITY = 0.04  # the share of reconstructions that are drawn from z, for the critic alone
 EAR_CM = 3.5
-JUDGED = {"side": (128, 80), "features": (48, 80)}  # what the costly losses see of a tile
+# What the costly losses see of a tile, and what they see when thorough.
+JUDGED = {"side": (128, 80), "features": (48, 80)}, {"side": (176, 128), "features": (64, 112)}
 
 
 @dataclass(frozen=True)
@@ -58,20 +60,18 @@ class PaintingRecipe(PainterRecipe):
     def __init__(self, settings: PaintingPreset, device: torch.device, training: bool) -> None:
         code = codes.IDENTITY_CODE + codes.POSE_CODE
         generators = codes.encoders() | {
+            "identity_encoder": PaletteEncoder(),
             "side": Painter((32, 64, 96, 128), (1, 2, 2, 2), code, sees_hole=True),
             "features": Painter((32, 48, 64, 80), (1, 1, 2, 1), code, sees_hole=False),
         }
-        super().__init__(settings, generators, JUDGED, device, training)
+        super().__init__(settings, generators, JUDGED[settings.thorough], device, training)
 
-    def makers(self, data: Prepared) -> list[TileMaker]:
+    def makers(self, data: Prepared, free: bool = True) -> list[TileMaker]:
         """One for each of STEP_KINDS."""
         settings = self.settings
         sampler = TileSampler(data, settings.backgrounds, settings.widest)
-
-        def turn(rng: Generator) -> TileSample:
-            is_pair = rng.random() * (settings.pairs + settings.turn_backs) < settings.pairs
-            return sampler.turned_pair(rng) if is_pair else sampler.round_trip(rng)
-
+        odds = settings.pairs, settings.turn_backs, settings.free * free
+        turn = mixed((sampler.turned_pair, sampler.round_trip, sampler.free), odds)
         return [TileMaker(make) for make in (sampler.feature, turn, sampler.expression_pair)]
 
     def batches(self, data: Prepared, seed: int, workers: int) -> Iterator[Any]:
@@ -81,7 +81,8 @@ class PaintingRecipe(PainterRecipe):
 
     def step(self, drawn: tuple[int, Batch]) -> dict[str, Tensor]:
         kind, stored = STEP_KINDS[drawn[0]], drawn[1]
-        networks, batch = self.generators, TileBatch.of(stored, varied=True)
+        networks = self.generators
+        batch = TileBatch.of(stored, varied=True, layers=["photo"] if kind is TURN else [])
         with self.autocast():
             with torch.set_grad_enabled(kind is not RECONSTRUCTION):
                 identity = networks["identity_encoder"](batch.source_levels).float()
@@ -93,11 +94,14 @@ class PaintingRecipe(PainterRecipe):
             painting = networks[kind.painter](batch.picture, batch.maps, torch.cat([code, pose], 1))
         losses = codes.code_losses(identity, pose, stored["aim"], networks[kind.learner])
         emphasis = _ears(batch.maps) * self.settings.ears + 1 if kind is TURN else 1
-        losses = self.learn(kind.painter, batch, painting, own[..., None, None], losses, emphasis)
+        if kind is TURN:
+            losses |= self.head_losses(batch, painting, stored)
+        true = own[..., None, None] * batch.has_truth
+        losses = self.learn(kind.painter, batch, painting, true, losses, emphasis)
         return {f"{kind.painter}_{name}": loss for name, loss in losses.items()}
 
     def painters_data(self, data: Prepared) -> dict[str, TileMaker]:
-        features, turns, _ = self.makers(data)
+        features, turns, _ = self.makers(data, free=False)
         return {"side": turns, "features": features}
 
     def swapped(self, name: str, stored: Batch) -> tuple[TileBatch, dict[str, Tensor]]:
@@ -116,14 +120,15 @@ class PaintingRecipe(PainterRecipe):
     def preview(self, generators: nn.ModuleDict, data: Prepared) -> Pixels:
         """Rows, for the side and then for mouths and eyes: the input, the result and the truth."""
         rng, rows = np.random.default_rng(0), []
-        for (name, maker), count in zip(self.painters_data(data).items(), (4, 5), strict=True):
+        for (name, maker), count in zip(self.painters_data(data).items(), (4, 6), strict=True):
             drawn = maker.batch(rng, count * min(self.settings.batch // 3 + 1, 2))
             stored = {key: each.to(self.device) for key, each in drawn.items()}
             batch = TileBatch.of(stored, varied=False)
             made = _painted(generators[name], batch, *_codes(generators, batch, stored))
             shown = batch.picture * (1 - batch.maps[:, HOLE, None] * (name == "features"))
             rows.append(contact_sheet([shown, made, batch.real]))
-        return np.vstack(rows)
+        width = min(each.shape[1] for each in rows)
+        return np.vstack([each[:, :width] for each in rows])
 
     def graphs(self, generators: nn.ModuleDict) -> dict[str, Graph]:
         graphs = codes.encoder_graphs(generators)
@@ -132,7 +137,7 @@ class PaintingRecipe(PainterRecipe):
             ("feature_painter", "features", features.SHAPE),
         ):
             tile = dict(zip(("picture", "maps"), example_tile(shape), strict=True))
-            outputs = ["paint", "share", "cleared", "gain"]
+            outputs = OUTPUTS if name == "side" else OUTPUTS[:-1]
             graphs[graph] = Graph(
                 ServedPainter(generators[name]), tile | codes.example_codes(), outputs
             )
@@ -145,12 +150,20 @@ class PaintingRecipe(PainterRecipe):
 
 def _ears(maps: Tensor) -> Tensor:
     """1 about where an ear should be. A real one may lie a centimetre or two from the proxy's."""
-    model = head_model()
-    ear = model.mean[(model.ear > 0.5) & (model.mean[:, 0] < 0)].mean(0)
-    middle, box = (maps.new_tensor(each)[:, None, None] for each in (ear / HEAD_CM + 0.5, HEAD_CM))
+    middle, box = _ear_place(maps.device)
     apart = ((maps[:, PLACE] - middle) * box).norm(dim=1, keepdim=True)
     near = F.max_pool2d(F.avg_pool2d((apart < EAR_CM).float(), 4), 3, 1, 1)
     return F.interpolate(near, scale_factor=4.0)
+
+
+@cache
+def _ear_place(device: torch.device) -> Tensor:
+    """Its PLACE, and that map's box. Kept on the device, as each copy to it waits for its work."""
+    model = head_model()
+    ear = model.mean[(model.ear > 0.5) & (model.mean[:, 0] < 0)].mean(0)
+    return (
+        torch.tensor(np.stack([ear / HEAD_CM + 0.5, HEAD_CM])[..., None, None]).float().to(device)
+    )
 
 
 def _codes(networks: nn.ModuleDict, batch: TileBatch, stored: Batch) -> tuple[Tensor, Tensor]:
