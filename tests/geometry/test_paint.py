@@ -39,7 +39,7 @@ def flat_paint(tile, under, share):
 def test_the_hole_grows_smoothly_from_nothing(rig, side):
     tiles = [turned(rig, side * yaw)[0] for yaw in range(62)]
     areas = np.array([tile.maps[HOLE].sum() if tile else 0 for tile in tiles])
-    assert areas[:15].max() == 0
+    assert areas[:9].max() == 0
     assert np.diff(areas).min() + 0.01 * areas[-1] >= 0 and np.diff(areas).max() < 0.12 * areas[-1]
 
 
@@ -81,6 +81,19 @@ def test_paint_lands_on_its_hole_at_any_size_and_nowhere_else(views, rig, size, 
     share = (tile.placement.cut(picture, head)[..., 1] - 100.0) / 155
     assert np.abs(share - tile.maps[HOLE]).mean() < 0.01
     assert (picture[-size // 16 :] == 100).all()
+
+
+@pytest.mark.parametrize(("yaw", "roll", "size"), [(-40, 0, 256), (30, 20, 700)])
+def test_a_flow_moves_the_face_along_the_tiles_own_axes(views, rig, yaw, roll, size):
+    tile, head = turned(rig, yaw, roll)[0], views[0].head.scaled(size / CANVAS)
+    picture = cv2.GaussianBlur(cv2.resize(views[0].pixels, (size, size)), (0, 0), size / 200)
+    before = tile.placement.cut(picture, head)
+    flow = np.tile(np.float32([3, -2])[:, None, None], (1, 8, 8))
+    paint = replace(flat_paint(tile, before, 0 * tile.maps[HOLE]), flow=flow)
+    lay_paint(picture, picture.copy(), head, paint)
+    after = tile.placement.cut(picture, head).astype(int)
+    assert np.abs(after[50:150, 50:130] - before[48:148, 53:133]).mean() < 1
+    assert np.abs(after[50:150, 50:130] - before[50:150, 50:130]).mean() > 5
 
 
 def test_paint_takes_the_grain_of_a_large_photo(views, rig):

@@ -18,7 +18,7 @@ from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import CANVAS, Rig
-from faceturn.geometry.warp.matting import ALPHA, CARRIED, Matting
+from faceturn.geometry.warp.matting import ALPHA, CARRIED
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.raster import rasterise
 from faceturn_training.data.augment import (
@@ -31,6 +31,7 @@ from faceturn_training.data.augment import (
     roughened,
 )
 from faceturn_training.data.likeness import likeness_arrays
+from faceturn_training.data.odds import draw_row
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
 from faceturn_training.data.tiles import (
@@ -38,8 +39,8 @@ from faceturn_training.data.tiles import (
     WHOLE,
     TileSample,
     TileSampler,
-    draw_row,
     inside_photo,
+    masks_of,
     sharpness,
     to_bytes,
 )
@@ -136,7 +137,7 @@ class _Warped:
 
     def of_itself(self, real: FaceCrop, inside: Pixels, shading: float) -> TileSample:
         """The warp may have mirrored the light, so the truth takes the warp's."""
-        truth, masks = self._cut(real.pixels), self._masks(real)
+        truth, masks = self._cut(real.pixels), self._cut(masks_of(real))
         stretch, relit = self._tile.maps[[STRETCH, RELIT]]
         shown = self._on_head * (1.05 - stretch) ** 2
         gain = _blurred(self._warp + 8.0, shown, 14) / _blurred(truth + 8.0, shown, 14)
@@ -155,7 +156,7 @@ class _Warped:
         weight = shown * (1 - self._tile.maps[HOLE])
         rest = finder.calc(*greys, None).clip(-5, 5)
         rest = _blurred(rest, weight, 3) * ramp(cv2.blur(weight, (15, 15)), 0, 0.3)[..., None]
-        truth, masks = (_moved(each, flow + rest) for each in (truth, self._masks(real)))
+        truth, masks = (_moved(each, flow + rest) for each in (truth, self._cut(masks_of(real))))
         exposure = np.average(self._warp + 4.0, (0, 1), shown) / np.average(
             truth + 4.0, (0, 1), shown
         )
@@ -221,9 +222,6 @@ class _Warped:
 
     def _cut(self, picture: Pixels) -> Pixels:
         return self._tile.placement.cut(picture, self._source.head)
-
-    def _masks(self, real: FaceCrop) -> Pixels:
-        return self._cut(Matting.fit(real.pixels, real.matte, lowest=0).separate(real.pixels).masks)
 
 
 def _moved(picture: Pixels, flow: Floats) -> Pixels:

@@ -34,6 +34,7 @@ from faceturn_training.data.augment import (
     shaken,
 )
 from faceturn_training.data.masks import loose_hair
+from faceturn_training.data.odds import draw_row
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
 
@@ -69,13 +70,11 @@ class Sampler:
         _, self._person, counts = np.unique(data.people, return_inverse=True, return_counts=True)
         order = np.argsort(self._person, kind="stable")
         self._photos = np.split(order, np.cumsum(counts)[:-1])
-        self._paired = np.cumsum((counts > 1) * counts**0.15)
+        self._paired = (counts > 1) * counts**0.15
         self._sideways = np.abs(data.poses[:, 0])
         # Most portraits face the camera, so those that do not are drawn more often.
-        self._any = np.cumsum((1 + 2 * ramp(self._sideways, 10, 35)) / counts[self._person] ** 0.7)
-        self._facing = np.cumsum(
-            (1e-6 + ramp(self._sideways, 25, 10)) / counts[self._person] ** 0.7
-        )
+        self._any = (1 + 2 * ramp(self._sideways, 10, 35)) / counts[self._person] ** 0.7
+        self._facing = (1e-6 + ramp(self._sideways, 25, 10)) / counts[self._person] ** 0.7
 
     def rendered(self, rng: Generator) -> Sample:
         return self.pair(rng, posed=True)
@@ -83,7 +82,7 @@ class Sampler:
     def pair(self, rng: Generator, posed: bool = False) -> Sample:
         if not self._paired[-1]:
             return self.turn_back(rng)
-        first, second = self._two_of(self._photos[_draw(self._paired, rng)], rng)
+        first, second = self._two_of(self._photos[draw_row(self._paired, rng)], rng)
         flip, roll = rng.random() < 0.5, rng.normal(0, 7)
         source = framed(self._data[first], flip, roll)
         real = framed(self._data[second], flip, roll * rng.random() + rng.normal(0, 3), source.head)
@@ -138,7 +137,7 @@ class Sampler:
         )
 
     def _single(self, odds: Floats, rng: Generator) -> FaceCrop:
-        view = framed(self._data[_draw(odds, rng)], rng.random() < 0.5, rng.normal(0, 6))
+        view = framed(self._data[draw_row(odds, rng)], rng.random() < 0.5, rng.normal(0, 6))
         return Camera.random(rng, 0.4).shoot(view, rng)
 
     def _two_of(self, photos: Indices, rng: Generator) -> tuple[int, int]:
@@ -146,11 +145,11 @@ class Sampler:
         off_front = np.linalg.norm(poses, axis=1)
         to_front = rng.random() < self._to_front
         odds = 1e-6 + (ramp(off_front, 25, 8) if to_front else ramp(off_front, 110, 30))
-        second = _draw(np.cumsum(odds), rng)
+        second = draw_row(odds, rng)
         turns = np.linalg.norm(poses - poses[second], axis=1)
         odds = 1e-6 + ramp(turns, self._widest + 15, self._widest - 10)
         odds[second] = 0
-        return int(photos[_draw(np.cumsum(odds), rng)]), int(photos[second])
+        return int(photos[draw_row(odds, rng)]), int(photos[second])
 
     def _nearest(self, first: int, second: int, yaw: float) -> Indices:
         """The person's two other views that are nearest to a yaw. The truth is never one."""
@@ -174,9 +173,5 @@ class Sampler:
                 head, face=frontal(head, expression="neutral").face, expression=0 * head.expression
             )
         elif rng.random() < 0.7:
-            driver = fit_head(self._data[_draw(self._facing, rng)].points)
+            driver = fit_head(self._data[draw_row(self._facing, rng)].points)
         return retarget(head, driver, yaw=float(np.clip(yaw, -90, 90)), pitch=pitch, roll=roll)
-
-
-def _draw(cumulative: Floats, rng: Generator) -> int:
-    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))

@@ -32,6 +32,7 @@ from faceturn_training.data.augment import (
     roughened,
 )
 from faceturn_training.data.likeness import likeness_arrays
+from faceturn_training.data.odds import draw_row
 from faceturn_training.data.prepared import Portrait, Prepared
 from faceturn_training.data.rendering import render
 from faceturn_training.data.stream import Arrays
@@ -211,8 +212,7 @@ class _Turn:
         self, real: FaceCrop, inside: Pixels, shading: float = 0, is_warped: bool = False
     ) -> TileSample:
         """`shading` darkens what the source saw edge on, as a real photo's light does."""
-        masks = Matting.fit(real.pixels, real.matte, lowest=0).separate(real.pixels).masks
-        truth, masks, valid = map(self._cut, (real.pixels, masks, inside))
+        truth, masks, valid = map(self._cut, (real.pixels, masks_of(real), inside))
         hole, person, stretch, relit = self._tile.maps[[HOLE, PERSON, STRETCH, RELIT], ..., None]
         on_head, in_hole = (person == 1).astype(np.float32), ramp(hole, 0.02, 0.25)
         # The painter is not asked for the background: the truth stands before the source's plate.
@@ -241,6 +241,11 @@ class _Turn:
 
     def _cut(self, picture: Pixels) -> Floats:
         return self._tile.placement.cut(picture, self._source.head).astype(np.float32)
+
+
+def masks_of(view: FaceCrop) -> Pixels:
+    """As `Separated.masks`."""
+    return Matting.fit(view.pixels, view.matte, lowest=0).separate(view.pixels).masks
 
 
 def _expression(tile: Tile, first: Portrait, head: Head, then: Portrait, real: Head) -> TileSample:
@@ -303,8 +308,3 @@ def inside_photo(portrait: Portrait, flip: bool) -> Pixels:
 
 def to_bytes(picture: Floats) -> Pixels:
     return (picture + 0.5).clip(0, 255).astype(np.uint8)
-
-
-def draw_row(odds: Floats, rng: Generator) -> int:
-    cumulative = np.cumsum(odds)
-    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))

@@ -9,8 +9,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from faceturn.arrays import Pixels
+from faceturn_training.data.odds import draw_row
 from faceturn_training.data.stream import Arrays, Batch, stacked
-from faceturn_training.data.tiles import TileSample, draw_row
+from faceturn_training.data.tiles import TileSample
 from faceturn_training.models.codes import pose_arrays
 from faceturn_training.models.guided.blocks import from_bytes
 

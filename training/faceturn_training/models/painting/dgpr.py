@@ -40,6 +40,7 @@ class FrontPreset(PaintSettings):
     widest: float = 100.0
     to_front: float = 0.92
     identity: float = 1.0
+    flow: float = 0.01
 
     def __post_init__(self) -> None:
         super().__post_init__()

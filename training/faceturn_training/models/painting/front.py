@@ -21,7 +21,7 @@ class FrontPainter(Painter):
         super().__init__((32, 64, 96, 128), (1, 1, 2, 2), IDENTITY_CODE + POSE_CODE, sees_hole=True)
         self.beta = nn.Parameter(torch.tensor(0.5))
         self.pose = nn.Linear(len(YAWS), POSE_CODE)
-        self.layers = zero_conv(3 + FRONT_MAPS - MAPS, 32, 3)
+        self.layers = zero_conv(3 + FRONT_MAPS - MAPS, 32)
         self.choice = zero_conv(64, 1, 3)
 
     def draw(

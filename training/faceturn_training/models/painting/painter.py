@@ -17,7 +17,7 @@ from faceturn_training.models.guided.blocks import SelfAttention, from_bytes, ze
 from faceturn_training.models.painting.palette import COLOURS, palette_of
 
 OUTPUTS = ["paint", "share", "cleared", "gain", "flow"]
-STYLE = 96
+STYLE, FACE_WIDTH = 96, 32
 PLACE_FREQUENCIES = (7.0, 18.0, 45.0)  # radians across the box that PLACE spans
 DARKER = 0.7  # where an iris or a throat is expected
 FLOW_PIXELS = 2.0  # for an output of one
@@ -69,6 +69,19 @@ class _Modulated(nn.Module):
         return x + self.second(torch.addcmul(shift, self.first(x), 1 + scale).relu_())
 
 
+class _FaceHead(nn.Module):
+    """The face's light and flow. In layers that the hole's losses share, they hardly learn."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.read, self.block = _conv(inputs, FACE_WIDTH, 1), _Modulated(FACE_WIDTH, gap=2)
+        self.out = zero_conv(FACE_WIDTH, 3 + 2, 3)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        x = self.read(x.contiguous(memory_format=torch.channels_last)).relu_()
+        return self.out(self.block(x, style))
+
+
 class Painter(nn.Module):
     """`widths` and `blocks` run from half the tile's size down to a sixteenth.
 
@@ -94,11 +107,11 @@ class Painter(nn.Module):
         )
         self.out = nn.Conv2d(widths[0], 4 * (3 + 2 * sees_hole), 3, padding=1)
         nn.init.normal_(self.out.weight, 0, 0.004)
-        self.light = zero_conv(widths[1], 3)
         if sees_hole:
-            self.mix, self.flow = zero_conv(widths[0], 1 + COLOURS), zero_conv(widths[1], 2, 3)
+            self.mix = zero_conv(widths[0], 1 + COLOURS)
+            self.face = _FaceHead(widths[1] + 6 * len(PLACE_FREQUENCIES))
         else:
-            self.tint = nn.Linear(STYLE, 3)
+            self.light, self.tint = zero_conv(widths[1], 3), nn.Linear(STYLE, 3)
 
     def forward(self, picture: Tensor, maps: Tensor, code: Tensor) -> Painting:
         return self.paint(picture, maps, code)[0]
@@ -119,21 +132,20 @@ class Painter(nn.Module):
         known = torch.ones_like(hole) if self.sees_hole else (1 - 4 * hole).clamp(min=0)
         half = F.avg_pool2d(maps, 2)
         phases = torch.cat([half[:, PLACE] * each for each in PLACE_FREQUENCIES], 1)
+        waves = torch.cat([phases.sin(), phases.cos()], 1)
         read = (picture / level - 0.8) * 2 * known + lines
         fine = torch.cat([read, maps[:, NOISE, None] * 2 - 1], 1)
-        x = torch.cat([F.pixel_unshuffle(fine, 2), half * 2 - 1, phases.sin(), phases.cos()], 1)
+        x = torch.cat([F.pixel_unshuffle(fine, 2), half * 2 - 1, waves], 1)
 
         style = self.mapping(code)
         x = self.stem(x.contiguous(memory_format=torch.channels_last)) + more
         x, quarter = self._unet(x.relu_(), style)
         change, gates = F.pixel_shuffle(self.out(x).float().contiguous(), 2).tensor_split([3], 1)
-        light = self.light(quarter).float().contiguous()
-        light = light.mean(1, keepdim=True) * 0.8 + light * 0.2
-        gain = 1 + _enlarged(0.5 * torch.tanh(light / 2), 4) * maps[:, RELIT, None]
         if not self.sees_hole:
             base = _enlarged(_blurred(picture, known), 8) * (1 - DARKER * maps[:, DARK, None])
             tint = 1 + 0.2 * self.tint(style).float()[..., None, None]
             paint = (base + change * level / 2) * tint
+            gain = _gain(self.light(quarter).float().contiguous(), maps)
             return Painting(paint, hole, torch.zeros_like(hole), gain), quarter
         person = maps[:, PERSON, None]
         base = self._mixed(x, _blurred(picture, person + 1e-3), palette_of(code))
@@ -142,7 +154,9 @@ class Painter(nn.Module):
         # Past the proxy the gate may keep loose hair. On it there is no way back to the smear.
         gate = torch.maximum(gate, 2 * person - 1)
         near = F.avg_pool2d(F.avg_pool2d(maps[:, RELIT, None], 4), 7, 1, 3)
-        flow = self.flow(quarter).float().contiguous() * near * FLOW_PIXELS
+        placed = torch.cat([quarter, 2 * F.avg_pool2d(waves, 2).to(quarter.dtype)], 1)
+        light, flow = self.face(placed, style).float().contiguous().tensor_split([3], 1)
+        gain, flow = _gain(light, maps), flow * near * FLOW_PIXELS
         return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain, flow), quarter
 
     def _mixed(self, features: Tensor, blur: Tensor, palette: Tensor) -> Tensor:
@@ -171,6 +185,11 @@ def _blurred(picture: Tensor, weight: Tensor) -> Tensor:
     sums = F.avg_pool2d(torch.cat([picture * weight, weight], 1), 8)
     sums = F.avg_pool2d(sums, 3, 1, 1) + 0.02 * sums.mean((2, 3), keepdim=True)
     return sums[:, :3] / sums[:, 3:]
+
+
+def _gain(light: Tensor, maps: Tensor) -> Tensor:
+    light = light.mean(1, keepdim=True) * 0.8 + light * 0.2
+    return 1 + _enlarged(0.5 * torch.tanh(light / 2), 4) * maps[:, RELIT, None]
 
 
 def _enlarged(planes: Tensor, times: float) -> Tensor:

@@ -45,16 +45,16 @@ class PaintSettings:
     thorough: bool = False
     backgrounds: str = ""
     widest: float = 70.0
-    pairs: float = 0.25
+    pairs: float = 0.22
     turn_backs: float = 0.55
-    free: float = 0.2
+    free: float = 0.25
     content: float = 1.0
     pixel: float = 2.0
     light: float = 4.0
     outline: float = 1.0
     adversarial: float = 0.15
-    identity: float = 0.6
-    flow: float = 0.02
+    identity: float = 2.5
+    flow: float = 0.004
 
     def __post_init__(self) -> None:
         require_positive(self, "echo", "stored")
