@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from faceturn.arrays import Floats, Pixels
+from faceturn.geometry.cubic import resample
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.ramp import ramp
 
@@ -25,9 +26,9 @@ class Crop:
     def inside(self, pixels: Pixels) -> tuple[int, int, int, int]:
         """The part that lies in the photo, as x0, y0, x1, y1 in the photo's pixels."""
         height, width = pixels.shape[:2]
-        left, right = np.clip([self.x0, self.x0 + self.side], [0, 1], [width - 1, width])
-        top, bottom = np.clip([self.y0, self.y0 + self.side], [0, 1], [height - 1, height])
-        return int(left), int(top), int(right), int(bottom)
+        left, right = min(max(self.x0, 0), width - 1), min(max(self.x0 + self.side, 1), width)
+        top, bottom = min(max(self.y0, 0), height - 1), min(max(self.y0 + self.side, 1), height)
+        return left, top, right, bottom
 
     def to_local(self, points: Floats, size: int) -> Floats:
         """N x 2 or N x 3 points of the photo, in pixels of the cut."""
@@ -50,14 +51,13 @@ class Crop:
         zoom = self.side / size / step
         if zoom > 1.15:
             part = cv2.GaussianBlur(part, (3, 3), 0.42 * np.sqrt(zoom**2 - 1))
-        shift = (np.array([self.x0 - left, self.y0 - top]) / step) + (zoom - 1) / 2
-        square = cv2.warpAffine(
-            part,
-            np.column_stack([np.eye(2) * zoom, shift]),
-            (size, size),
-            flags=(cv2.INTER_NEAREST if zoom == 1 else cv2.INTER_CUBIC) | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        x, y = ((start / step) + (zoom - 1) / 2 for start in (self.x0 - left, self.y0 - top))
+        if zoom == 1:
+            flags, border = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+            matrix = np.array([[1, 0, x], [0, 1, y]])
+            square = cv2.warpAffine(part, matrix, (size, size), None, flags, border)
+        else:
+            square = resample(np.array(part), x, y, zoom, size)
         if min(right - left, bottom - top) < self.side:
             return _soften(square, self.to_local(np.array([[left, top], [right, bottom]]), size))
         return square

@@ -5,9 +5,9 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats
+from faceturn.geometry.distances import distances
 from faceturn.geometry.head.expression import (
     SMILE_MODE,
     lip_gap,
@@ -124,4 +124,4 @@ def _eye(face: Floats, side: int, widening: float, height: float) -> None:
 def _corners() -> Floats:
     """468: 1 at the mouth's corners, and 0 in its middle and on the cheeks."""
     mean = head_model().mean[:MESH_POINTS, :2]
-    return ramp(cdist(mean, mean[OUTER_LIPS[0, [0, -1]]]).min(1), 3.0, 0)
+    return ramp(distances(mean, mean[OUTER_LIPS[0, [0, -1]]]).min(1), 3.0, 0)

@@ -4,9 +4,9 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
+from faceturn.geometry.distances import distances
 from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import EYES, INNER_LIPS, LID_FOLDS, MESH_POINTS, OPENINGS
 from faceturn.geometry.ramp import ramp
@@ -82,7 +82,7 @@ def region(part: Literal["eyes", "mouth", "brows"]) -> Floats:
     """468 x 1: 1 on that part of the face, fading to 0 before the other two."""
     mean = head_model().mean[:MESH_POINTS]
     across, down = np.abs(mean[:, 0]), mean[:, 1]
-    from_eyes = cdist(mean[:, :2], mean[EYES.ravel(), :2]).min(1)
+    from_eyes = distances(mean[:, :2], mean[EYES.ravel(), :2]).min(1)
     if part == "eyes":
         return ramp(from_eyes, 1.4, 0.7)[:, None]
     if part == "mouth":

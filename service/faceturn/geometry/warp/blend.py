@@ -1,14 +1,13 @@
 """Draws a picture of any size from the source's pixels, a guide and a generator's repairs."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numba import njit
 
 from faceturn.arrays import Floats, Indices, Pixels
-from faceturn.geometry.warp.guide import CANVAS, Guide
+from faceturn.geometry.cubic import cubic_weights
+from faceturn.geometry.warp.guide import CANVAS, Each, Guide
 from faceturn.geometry.warp.matting import ALPHA, CARRIED, REPLACED, Separated
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.surface import COVER, MIRRORED, UNKNOWN
@@ -23,9 +22,6 @@ FAINTEST = 0.008  # a layer with a smaller share is not sampled
 UNMOVED = 0.006  # of the side
 FINEST_SURFACE = 1024
 PARTS = 2
-
-Each = Callable[..., Iterator[Any]]
-"""`map`, or one that works on several cores."""
 
 
 @dataclass(frozen=True)
@@ -70,28 +66,21 @@ def _enlarge_row(
     maps: Floats, taps: tuple[Indices, Floats], y: int, start: int, stop: int, row: Floats
 ) -> None:
     """Part of row `y` of C x n x n `maps` at the size of the C x size `row`, bilinearly."""
-    side, before, shares = maps.shape[1], taps[0][start:stop], taps[1][start:stop]
-    top, down, line = taps[0][y], taps[1][y], np.empty(side, np.float32)
+    side, (before, shares), one = maps.shape[1], taps, np.uint32(1)
+    if side == row.shape[1]:
+        for channel in range(len(maps)):
+            for x in range(np.uint64(start), np.uint64(stop)):
+                row[channel, x] = maps[channel, y, x]
+        return
+    top, down, line = before[y], shares[y], np.empty(side, np.float32)
     for channel in range(len(maps)):
-        out = row[channel, start:stop]
-        if side == row.shape[1]:
-            same = maps[channel, y, start:stop]
-            for x in range(len(out)):
-                out[x] = same[x]
-            continue
-        upper, lower, after = maps[channel, top], maps[channel, top + 1], line[1:]
         for x in range(side):
-            line[x] = upper[x] + (lower[x] - upper[x]) * down
-        for x in range(len(out)):
-            out[x] = line[before[x]] + (after[before[x]] - line[before[x]]) * shares[x]
-
-
-@njit(nogil=True, cache=True, fastmath=True, inline="always")
-def _cubic(t: float) -> tuple[float, float, float, float]:
-    s = 1 - t
-    first, last = -0.75 * t * s * s, -0.75 * s * t * t
-    second = (1.25 * t - 2.25) * t * t + 1
-    return first, second, 1 - first - second - last, last
+            upper = maps[channel, top, x]
+            line[x] = upper + (maps[channel, top + one, x] - upper) * down
+        for x in range(np.uint64(start), np.uint64(stop)):
+            row[channel, x] = (
+                line[before[x]] + (line[before[x] + one] - line[before[x]]) * shares[x]
+            )
 
 
 @njit(nogil=True, cache=True, fastmath=True, inline="always")
@@ -99,7 +88,7 @@ def _colour(source: Pixels, side: int, u: float, v: float) -> tuple[float, float
     """Bicubic RGB of a flattened picture, at shares `u`, `v` of its side."""
     x, y = u * side - 0.5, v * side - 0.5
     left, top = int(np.floor(x)), int(np.floor(y))
-    (a, b, c, d), down = _cubic(x - left), _cubic(y - top)
+    (a, b, c, d), down = cubic_weights(x - left), cubic_weights(y - top)
     last, one, two = side - 1, np.uint64(1), np.uint64(2)
     first, second = 3 * min(max(left - 1, 0), last), 3 * min(max(left, 0), last)
     third, fourth = 3 * min(max(left + 1, 0), last), 3 * min(max(left + 2, 0), last)
@@ -185,10 +174,12 @@ def _blend(
         if not len(changing):
             continue
         start, stop = changing[0], changing[-1] + 1
-        _enlarge_row(around[:SUPPORT], grid, y, start, stop, back)
+        _enlarge_row(around[:2], grid, y, start, stop, back)
+        _enlarge_row(around[BODY:SUPPORT], grid, y, start, stop, back[BODY:])
         _enlarge_row(surface, finest, y, start, stop, head)
-        _enlarge_row(fields, grid, y, start, stop, field)
-        _enlarge_row(paint, canvas, y, start, stop, colour)
+        if len(fields):
+            _enlarge_row(fields, grid, y, start, stop, field)
+            _enlarge_row(paint, canvas, y, start, stop, colour)
         for x in changing.astype(np.uint32):
             cover, mirrored, body = head[COVER, x], head[MIRRORED, x], back[BODY, x]
             shares[0], shares[1] = cover * (1 - mirrored), cover * mirrored

@@ -19,6 +19,10 @@ from faceturn.geometry.warp.outline import sample
 # Centimetres in the head frame.
 FACE_EDGE, FLAP_DEPTH, WIDEST_FLAP = -2.0, 3.0, 3.0
 LEVELS, STEPS = np.linspace(-8, 5, 27), np.arange(3.5, 13, 0.125)
+_LATTICES = {
+    side: np.stack(np.broadcast_arrays(side * STEPS, LEVELS[:, None], FACE_EDGE), -1)
+    for side in (-1, 1)
+}
 
 
 @dataclass(frozen=True)
@@ -35,9 +39,8 @@ class Ears:
         share = ramp(y, -8, -5.5) * ramp(y, 5, 3.5) * ramp(z, 4, 2) * ramp(np.abs(x), 4, 5.5)
         share[:MESH_POINTS] = 0
         places, cover = shell * [1, 1, 0] + [0, 0, FACE_EDGE], np.zeros_like(person)
-        for side in (-1, 1):
-            rows = np.stack(np.broadcast_arrays(side * STEPS, LEVELS[:, None], FACE_EDGE), -1)
-            rows = head.project(rows)
+        for side, lattice in _LATTICES.items():
+            rows = head.project(lattice)
             inner, outer = (np.cumprod(sample(m, rows) > 0.5, 1).sum(1) for m in (face, person))
             # Low down, what lies beside the face is a collar.
             band = np.clip((outer - inner) / 8 - 0.05, 0, WIDEST_FLAP * ramp(LEVELS, 6, 1))
@@ -48,7 +51,8 @@ class Ears:
             back = np.clip((shell[mine, 2] - FACE_EDGE) / FLAP_DEPTH, 0, 1)
             places[mine, 0] = side * (edge + back * np.interp(shell[mine, 1], LEVELS, band))
             ends = ((outer - inner) / 8 < WIDEST_FLAP) & (np.abs(LEVELS + 0.5) < 4.1)
-            for level in np.flatnonzero(ends * frontal > 0.5):
-                line = rows[level, [0, min(outer[level] + 1, len(STEPS) - 1)], :2].astype(int)
-                cv2.line(cover, *line.tolist(), 1, 2)
+            levels = np.flatnonzero(ends * frontal > 0.5)
+            last = np.minimum(outer[levels] + 1, len(STEPS) - 1)
+            lines = np.stack([rows[levels, 0, :2], rows[levels, last, :2]], 1).astype(np.int32)
+            cv2.polylines(cover, list(lines), False, 1, 2)
         return cls(share * frontal, places, cover)

@@ -1,7 +1,10 @@
 """The guide: everything that geometry knows about the picture to be drawn."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from operator import call
+from typing import Any
 
 import cv2
 import numpy as np
@@ -31,6 +34,9 @@ CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
 LOWEST_UNCOVERED_CM = 13.0  # below the joint
 MAP_CHANNELS = SURFACE_CHANNELS + SURROUND_CHANNELS
 _PLACES = np.indices((GRID, GRID), np.float32)[::-1]
+
+Each = Callable[..., Iterator[Any]]
+"""`map`, or one that works on several cores."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +82,14 @@ class Rig:
     picture: Pixels  # the crop at CANVAS
 
     @classmethod
-    def fit(cls, head: Head, picture: Pixels, matte: Floats) -> "Rig":
+    def fit(cls, head: Head, picture: Pixels, matte: Floats, each: Each = map) -> "Rig":
         """From a head in the pixels of its crop at CANVAS, and that crop's person matte."""
         proxy = fit_proxy(head.scaled(GRID / len(matte)), matte)
         lowest = CANVAS if is_side_on(head) else head.origin[1] + LOWEST_UNCOVERED_CM * head.scale
-        return cls(proxy, Scene.around(proxy), Matting.fit(picture, proxy.person, lowest), picture)
+        matting, scene = each(
+            call, [lambda: Matting.fit(picture, proxy.person, lowest), lambda: Scene.around(proxy)]
+        )
+        return cls(proxy, scene, matting, picture)
 
     @cached_property
     def source(self) -> Separated:
@@ -92,7 +101,7 @@ class Rig:
         sway = self.scene.sheet.sway(self.proxy, target, posed)
         surface = pose_surface(self.proxy, target, posed, sway)
         flows = surface.draw(CANVAS)
-        across, down, cover = np.ascontiguousarray(flows[[*range(FLOW.stop), COVER], ::2, ::2])
+        across, down, cover = (flows[k, ::2, ::2] for k in (*range(FLOW.stop), COVER))
         # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
         moved = np.hypot(across, down) * cover * GRID
         around = surround(self.proxy, self.scene, sway, moved, self.proxy.slight(target))

@@ -21,6 +21,9 @@ GOOD_ENOUGH = 6.0  # a mean squared difference that ends the search
 HAZE_DEPTH = (30.0, 60.0)  # pixels from the nearest whole patch
 LARGEST_TINT = 14.0  # levels by which a patch may be changed to match its surroundings
 
+Shorts = NDArray[np.int16]
+"""Patches of these are compared three times as fast as patches of bytes."""
+
 
 @dataclass(frozen=True)
 class Patches:
@@ -50,18 +53,14 @@ class Patches:
             nearest = np.flatnonzero(broken == 0)[labels[corners] - 1]
             needed = np.flatnonzero((hole & wanted).reshape(cells, CELL, cells, CELL).any((1, 3)))
             order = needed[np.argsort(depth[corners].ravel()[needed], kind="stable")]
-            known = np.repeat(~hole, 3, 1).view(np.uint8)
-            flat = np.ascontiguousarray(picture).reshape(side, -1).copy()
-            _choose(flat, known, broken, order, nearest, depth[corners], offsets, tints)
-            colours = cv2.resize(
-                flat.reshape(side, side, 3), (cells, cells), interpolation=cv2.INTER_AREA
+            known = cv2.merge([(~hole).view(np.uint8)] * 3).astype(np.int16)
+            filling = picture.astype(np.int16, order="C")
+            _choose(filling, known, broken, order, nearest, depth[corners], offsets, tints)
+            colours, filled = (
+                cv2.resize(each, (cells, cells), interpolation=cv2.INTER_AREA)
+                for each in (filling.astype(np.uint8), known[..., 0].astype(np.float32))
             )
-            filled = (
-                cv2.resize(
-                    known[:, ::3].astype(np.float32), (cells, cells), interpolation=cv2.INTER_AREA
-                )
-                + 1e-4
-            )
+            filled += 1e-4
             haze = cv2.GaussianBlur(np.dstack([colours * filled[..., None], filled]), (0, 0), 1.2)
             haze *= ramp(depth[corners], *HAZE_DEPTH)[..., None] / haze[..., 3:]
         return cls(offsets / side, tints, haze)
@@ -73,21 +72,18 @@ class Patches:
         return filled
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@njit(nogil=True, cache=True)
 def _mismatch(
-    picture: Pixels, known: Pixels, top: int, left: int, y: int, x: int, best: float
+    picture: Shorts, known: Shorts, ours: int, theirs: int, stride: int, best: float
 ) -> float:
-    """The squared difference between two patches, over what is known of the first."""
-    if y < 0 or x < 0:
-        return np.inf
-    total = np.int32(0)
+    """The squared difference between two patches of a flat picture, over what the first knows."""
+    total = 0
     for row in range(2 * CELL):
-        ours, theirs = picture[top + row, 3 * left :], picture[y + row, 3 * x :]
-        counts, line = known[top + row, 3 * left :], np.int32(0)
-        for k in range(6 * CELL):
-            difference = np.int32(np.int32(ours[k]) - np.int32(theirs[k]))
-            line = np.int32(line + np.int32(difference * difference) * np.int32(counts[k]))
-        total = np.int32(total + line)
+        p, q, line = np.uint64(ours + row * stride), np.uint64(theirs + row * stride), np.int32(0)
+        for k in range(np.uint64(6 * CELL)):
+            difference = np.int16((np.int16(picture[p + k]) - picture[q + k]) * known[p + k])
+            line = np.int32(line + difference * difference)
+        total += line
         if total >= best:
             break
     return float(total)
@@ -95,8 +91,8 @@ def _mismatch(
 
 @njit(nogil=True, cache=True)
 def _choose(
-    picture: Pixels,
-    known: Pixels,
+    picture: Shorts,
+    known: Shorts,
     broken: Pixels,
     order: Indices,
     nearest: Indices,
@@ -104,14 +100,18 @@ def _choose(
     offsets: Floats,
     tints: Floats,
 ) -> None:
-    """`picture` and `known` have a row of RGB for each row, and are filled as cells are chosen."""
+    """`picture` and `known` are RGB, and are filled as cells are chosen."""
     side, cells, state = len(picture), len(offsets), 1
+    flat, flat_known, stride = picture.ravel(), known.ravel(), 3 * side
     for cell in order:
         row, column = divmod(cell, cells)
         top = min(max(row * CELL - CELL // 2, 0), side - 2 * CELL)
         left = min(max(column * CELL - CELL // 2, 0), side - 2 * CELL)
-        patch = known[top : top + 2 * CELL, 3 * left : 3 * (left + 2 * CELL)]
-        count = max(int(patch.sum()), 3)
+        ours, count = top * stride + 3 * left, 0
+        for row_start in range(ours, ours + 2 * CELL * stride, stride):
+            for k in range(2 * CELL):
+                count += flat_known[np.uint64(row_start + 3 * k)]
+        count = 3 * max(count, 1)
         near_y, near_x = divmod(nearest[row, column], side)
         best_y, best_x, best = near_y, near_x, np.inf
         tries = 10 + int(TRIES * min(2 * CELL / (depth[row, column] + 1), 1) ** 2)
@@ -131,27 +131,27 @@ def _choose(
                 y += state % (2 * reach + 1) - reach
                 x += state // 1024 % (2 * reach + 1) - reach
             if 0 <= y < side and 0 <= x < side and not broken[y, x]:
-                mismatch = _mismatch(picture, known, top, left, y, x, best)
+                mismatch = _mismatch(flat, flat_known, ours, y * stride + 3 * x, stride, best)
                 if mismatch < best:
                     best_y, best_x, best = y, x, mismatch
-        down, across = best_y - top, 3 * (best_x - left)
-        offsets[row, column] = best_x - left, down
-        tint = tints[row, column]
-        for y in range(top, top + 2 * CELL):
-            for k in range(3 * left, 3 * (left + 2 * CELL)):
-                if known[y, k]:
-                    tint[k % 3] += (
-                        (float(picture[y, k]) - picture[y + down, k + across]) * 3 / count
-                    )
+        offsets[row, column, 0], offsets[row, column, 1] = best_x - left, best_y - top
+        move = (best_y - top) * stride + 3 * (best_x - left)
         for c in range(3):
-            tint[c] = min(max(tint[c], -LARGEST_TINT), LARGEST_TINT)
-        for y in range(row * CELL, (row + 1) * CELL):
-            for k in range(3 * column * CELL, 3 * (column + 1) * CELL):
-                if not known[y, k]:
-                    picture[y, k] = min(
-                        max(picture[y + down, k + across] + tint[k % 3] + 0.5, 0), 255
+            total = 0
+            for row_start in range(ours + c, ours + 2 * CELL * stride, stride):
+                for k in range(2 * CELL):
+                    p, q = np.uint64(row_start + 3 * k), np.uint64(row_start + 3 * k + move)
+                    total += (np.int64(flat[p]) - np.int64(flat[q])) * flat_known[p]
+            tints[row, column, c] = tint = min(max(3 * total / count, -LARGEST_TINT), LARGEST_TINT)
+            shift = int(np.floor(tint + 0.5))
+            for y in range(row * CELL, (row + 1) * CELL):
+                for x in range(column * CELL, (column + 1) * CELL):
+                    p, q = (
+                        np.uint64(y * stride + 3 * x + c),
+                        np.uint64(y * stride + 3 * x + c + move),
                     )
-                    known[y, k] = 1
+                    if not flat_known[p]:
+                        flat[p], flat_known[p] = min(max(flat[q] + shift, 0), 255), 1
 
 
 @njit(nogil=True, cache=True, fastmath=True)
@@ -161,39 +161,34 @@ def _copy(
     """Neighbouring cells' patches meet in a narrow blend."""
     side, cells = len(picture), len(offsets)
     places = np.minimum(np.maximum((np.arange(side) + 0.5) * cells / side - 0.5, 0), cells - 1.001)
-    before = places.astype(np.int64)
+    before = places.astype(np.uint64)
     even = places - before
     shares = np.minimum(np.maximum((even - 0.5) * 1.8 + 0.5, 0), 1)
     moves = np.rint(offsets * side).astype(np.int64)
+    pale, one = np.empty((cells, 4)), np.uint64(1)
     for y in range(side):
+        for j in range(cells):
+            for c in range(4):
+                upper = haze[before[y], j, c]
+                pale[j, c] = upper + (haze[before[y] + one, j, c] - upper) * even[y]
         for x in range(side):
             if not hole[y, x]:
                 continue
-            red = green = blue = total = pale_red = pale_green = pale_blue = hazy = 0.0
-            for corner in range(4):
-                i, j = before[y] + corner // 2, before[x] + corner % 2
-                if haze[i, j, 3]:
-                    weight = abs(1 - corner // 2 - even[y]) * abs(1 - corner % 2 - even[x])
-                    pale_red, pale_green = (
-                        pale_red + weight * haze[i, j, 0],
-                        pale_green + weight * haze[i, j, 1],
-                    )
-                    pale_blue, hazy = (
-                        pale_blue + weight * haze[i, j, 2],
-                        hazy + weight * haze[i, j, 3],
-                    )
-                weight = shares[y] if corner // 2 else 1 - shares[y]
-                weight *= shares[x] if corner % 2 else 1 - shares[x]
-                if weight == 0 or (moves[i, j, 0] == 0 and moves[i, j, 1] == 0):
-                    continue
-                v = min(max(y + moves[i, j, 1], 0), side - 1)
-                u = min(max(x + moves[i, j, 0], 0), side - 1)
-                red += weight * (picture[v, u, 0] + tints[i, j, 0])
-                green += weight * (picture[v, u, 1] + tints[i, j, 1])
-                blue += weight * (picture[v, u, 2] + tints[i, j, 2])
-                total += weight
+            red = green = blue = total = 0.0
+            for i, down in ((before[y], 1 - shares[y]), (before[y] + one, shares[y])):
+                for j, across in ((before[x], 1 - shares[x]), (before[x] + one, shares[x])):
+                    weight = down * across
+                    if weight == 0 or (moves[i, j, 0] == 0 and moves[i, j, 1] == 0):
+                        continue
+                    v = np.uint64(min(max(y + moves[i, j, 1], 0), side - 1))
+                    u = np.uint64(min(max(x + moves[i, j, 0], 0), side - 1))
+                    red += weight * (picture[v, u, 0] + tints[i, j, 0])
+                    green += weight * (picture[v, u, 1] + tints[i, j, 1])
+                    blue += weight * (picture[v, u, 2] + tints[i, j, 2])
+                    total += weight
             if total:
-                sharp = (1 - hazy) / total
-                filled[y, x, 0] = min(max(red * sharp + pale_red + 0.5, 0), 255)
-                filled[y, x, 1] = min(max(green * sharp + pale_green + 0.5, 0), 255)
-                filled[y, x, 2] = min(max(blue * sharp + pale_blue + 0.5, 0), 255)
+                left, right, share = before[x], before[x] + one, even[x]
+                sharp = (1 - pale[left, 3] - (pale[right, 3] - pale[left, 3]) * share) / total
+                for c, value in enumerate((red, green, blue)):
+                    hazy = pale[left, c] + (pale[right, c] - pale[left, c]) * share
+                    filled[y, x, c] = min(max(value * sharp + hazy + 0.5, 0), 255)

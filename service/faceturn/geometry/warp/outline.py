@@ -1,6 +1,8 @@
 """Reads the person matte along rays from the skull: how thick the hair is, and who is who."""
 
+import math
 from dataclasses import dataclass
+from statistics import median
 
 import cv2
 import numpy as np
@@ -75,7 +77,7 @@ class Outline:
         head = self.head
         # Next to a bystander a ray may end, and still have crossed part of them.
         clear = np.convolve(~self.ended, np.ones(5), "same") == 0
-        hair = np.median([*self.beyond[clear], USUAL_HAIR])
+        hair = median([*self.beyond[clear], USUAL_HAIR])
         usual = (hair + 0.5) * head_model().hair[self.rim]
         beyond = np.where(clear, self.beyond + 1.5, np.minimum(self.beyond + 1.5, usual))
         limits = self.radius + beyond
@@ -83,13 +85,18 @@ class Outline:
         x, y, _ = head.project(SKULL_CENTRE[None])[0].astype(np.float32) - 0.5
         down, across = np.indices(person.shape, np.float32)
         distance, angle = cv2.cartToPolar(y - down, across - x)
-        angle = (angle - np.radians(head.pose.roll) + np.pi) % (2 * np.pi) - np.pi
+        angle -= math.radians(head.pose.roll)
+        angle -= np.rint(angle / math.tau) * math.tau
         limit = np.interp(angle, HAIR_RAYS, limits)
         near = np.clip(limit.astype(np.float32) - distance / head.scale + 0.5, 0, 1)
         # Others stand on their own shoulders. A brim or a bun has only this head to hold it up.
-        _, pieces = cv2.connectedComponents(((person > 0.4) & (near < 0.5)).view(np.uint8))
-        standing = np.unique(pieces[down > head.origin[1] + STANDING_CM * head.scale])
-        others = np.isin(pieces, standing[standing > 0]).astype(np.float32)
+        count, pieces = cv2.connectedComponents(((person > 0.4) & (near < 0.5)).view(np.uint8))
+        is_standing = np.zeros(count, np.float32)
+        is_standing[pieces[down > head.origin[1] + STANDING_CM * head.scale]] = 1
+        is_standing[0] = 0
+        if not is_standing.any():
+            return person
+        others = is_standing.take(pieces)
         others = cv2.dilate(others, np.ones((7, 7))) * ramp(np.degrees(np.abs(angle)), 125, 105)
         # What hangs behind a turned head is its own hair.
         behind = (x - across) / head.scale * np.sign(head.pose.yaw)

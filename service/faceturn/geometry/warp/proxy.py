@@ -5,9 +5,9 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats
+from faceturn.geometry.distances import distances
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.model import JOINT, SKULL_CENTRE, head_model
 from faceturn.geometry.head.parts import MESH_POINTS
@@ -184,14 +184,16 @@ def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: 
     texture[:MESH_POINTS] -= normals[:MESH_POINTS, :2] * (0.3 * head.scale * grazing)[:, None]
 
     kind = np.column_stack([2 * model.ear, 4 * ramp(model.mean[:, 1], 0, 2.5)])
-    places = np.hstack([shell, kind])
+    places = np.hstack([shell, kind], dtype=np.float32)
     outer = np.arange(len(shell)) >= MESH_POINTS
     enough = seen >= 0.15 - 0.12 * _scalp()
     hidden = np.flatnonzero(outer & ~enough)
     shown = np.flatnonzero(np.where(outer, enough, np.pad(outer_face, (0, outer.sum())) > 0.9))
-    cost = cdist(places[hidden], places[shown]).astype(np.float32)
-    cost += ~outer[shown] * (0.5 + 8 * model.hair[hidden, None] + 8 * (seen[shown] < 0.05))
-    cost += 4 * seen[shown] * _scalp()[hidden, None]
+    from_face, ones = ~outer[shown], np.ones(len(hidden))
+    # Each column of the first and row of the second make one penalty.
+    takers = np.column_stack([ones, model.hair[hidden], _scalp()[hidden]]).astype(np.float32)
+    givers = [from_face * (0.5 + 8 * (seen[shown] < 0.05)), 8 * from_face, 4 * seen[shown]]
+    cost = distances(places[hidden], places[shown]) + takers @ np.array(givers, np.float32)
     weights = np.exp(1.3 * (cost.min(1, keepdims=True) - cost))
-    texture[hidden] = weights @ texture[shown] / weights.sum(1, keepdims=True)
+    texture[hidden] = weights @ texture[shown].astype(np.float32) / weights.sum(1, keepdims=True)
     return texture

@@ -17,7 +17,7 @@ def rasterise(
     depth = np.full((size, size), np.inf, np.float32)
     _draw(
         np.ascontiguousarray(vertices, np.float32),
-        np.ascontiguousarray(triangles, np.int32),
+        np.ascontiguousarray(triangles, np.uint32),
         np.ascontiguousarray(values, np.float32),
         drawn,
         depth,
@@ -52,7 +52,8 @@ def _draw(
     vertices: Floats, triangles: Indices, values: Floats, drawn: Floats, depth: Floats
 ) -> None:
     last = depth.shape[0] - 1
-    for a, b, c in triangles:
+    for triangle in range(len(triangles)):
+        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
         ax, ay, az = vertices[a, 0] - 0.5, vertices[a, 1] - 0.5, vertices[a, 2]
         bx, by, bz = vertices[b, 0] - 0.5, vertices[b, 1] - 0.5, vertices[b, 2]
         cx, cy, cz = vertices[c, 0] - 0.5, vertices[c, 1] - 0.5, vertices[c, 2]
@@ -61,16 +62,21 @@ def _draw(
             continue
         top, bottom = max(int(np.ceil(min(ay, by, cy))), 0), min(int(max(ay, by, cy)), last)
         left, right = max(int(np.ceil(min(ax, bx, cx))), 0), min(int(max(ax, bx, cx)), last)
+        if top > bottom or left > right:
+            continue
         inverse = 1 / area
-        for y in range(top, bottom + 1):
-            for x in range(left, right + 1):
-                u = ((bx - x) * (cy - y) - (by - y) * (cx - x)) * inverse
-                v = ((cx - x) * (ay - y) - (cy - y) * (ax - x)) * inverse
+        u_step, v_step = (by - cy) * inverse, (cy - ay) * inverse
+        for y in range(np.uint64(top), np.uint64(bottom + 1)):
+            u = ((bx - left) * (cy - y) - (by - y) * (cx - left)) * inverse - u_step
+            v = ((cx - left) * (ay - y) - (cy - y) * (ax - left)) * inverse - v_step
+            for x in range(np.uint64(left), np.uint64(right + 1)):
+                u, v = u + u_step, v + v_step
                 w = 1 - u - v
                 if min(u, v, w) < -1e-6:
                     continue
                 z = u * az + v * bz + w * cz
                 if z < depth[y, x]:
                     depth[y, x] = z
+                    p, q, r = np.float32(u), np.float32(v), np.float32(w)
                     for k in range(values.shape[1]):
-                        drawn[k, y, x] = u * values[a, k] + v * values[b, k] + w * values[c, k]
+                        drawn[k, y, x] = p * values[a, k] + q * values[b, k] + r * values[c, k]

@@ -9,9 +9,9 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from faceturn.arrays import Floats, Indices
+from faceturn.geometry.distances import distances, squared_distances
 from faceturn.geometry.head.model import SKULL_CENTRE, head_model, smooth_normals
 from faceturn.geometry.head.parts import HAIRLINE, JAW, MESH_POINTS
 from faceturn.geometry.head.pose import Pose
@@ -23,6 +23,7 @@ from faceturn.geometry.warp.raster import rasterise, vertex_normals
 
 NODES = 49  # along each side
 PIXELS = np.stack(np.meshgrid(*[np.arange(GRID, dtype=np.float32) + 0.5] * 2), axis=-1)
+_CHEQUERS = np.indices((GRID, GRID)).sum(0) % 2 == 0
 STEPS, MOST_INSET = (np.arange(24) + 0.5) / 24, 2.0  # shares of a ray, and pixels
 # Centimetres.
 PIN_SOFTNESS, PIN_INSET = 0.7, 0.3
@@ -49,7 +50,7 @@ class Sheet:
     pins: Indices  # P vertices: the rim, the hairline, then the chin
     outward: Floats  # P x 2: the outline's normal; 0 inside it
     inset: Floats  # P x 1: how far inside that outline a pin lies at rest, in pixels
-    pull: Floats  # nodes x P: how strongly each pin draws each node
+    pull: Floats  # P x nodes: how strongly each pin draws each node
     evening: Floats  # P x P: averages the moves of the scalp's outline, as the proxy's has corners
     behind_jaw: Floats  # P: 1 on the neck's rim, where the jaw nearly hides it
     follows: Floats  # nodes, 0 to 1
@@ -68,17 +69,18 @@ class Sheet:
         # A pin beside the person would stretch the background between them.
         inward = sample(proxy.inward, at_rest[pins]) - outward * PIN_INSET * head.scale
         places = (at_rest[pins, :2] + upper * inward) / head.scale
-        apart = cdist(nodes / head.scale, places)
-        near = np.exp(-cdist(places, places, "sqeuclidean") / (2 * EVEN**2)) * upper.T
-        by_jaw = ramp(cdist(places, at_rest[CHIN, :2] / head.scale).min(1), *BESIDE_JAW)
+        apart = _from_nodes(places * head.scale, head.scale)
+        soft = apart + PIN_SOFTNESS**2
+        near = np.exp(-squared_distances(places, places) / (2 * EVEN**2)) * upper.T
+        by_jaw = ramp(distances(places, at_rest[CHIN, :2] / head.scale).min(1), *BESIDE_JAW)
         return cls(
             pins,
             outward,
             inset=_inside(cover, along).mean(1, keepdims=True) * MOST_INSET,
-            pull=(apart**2 + PIN_SOFTNESS**2) ** -2.5,
+            pull=1 / (soft * soft * np.sqrt(soft)),
             evening=np.diagflat(1 - upper) + upper * near / (near.sum(1, keepdims=True) + 1e-9),
             behind_jaw=by_jaw * ramp(model.mean[pins, 1], -0.5, 1) * (pins >= MESH_POINTS),
-            follows=_follows(proxy, apart.min(1)),
+            follows=_follows(proxy, np.sqrt(apart.min(0))),
             depth=-sample(cv2.dilate(proxy.person, np.ones((5, 5))), nodes[None])[0],
             hidden=ramp(vertex_normals(at_rest, model.triangles)[:, 2], -0.25, -0.05),
         )
@@ -90,17 +92,17 @@ class Sheet:
         was = proxy.at_rest[self.pins, :2]
         now = self._pinned(proxy, target, posed[self.pins, :2], cover.astype(np.float32), hidden)
 
-        pull = self.pull.copy()
+        strength = np.ones(len(was))
         # On the side that comes forward, the stretch goes to the hair and the ear, not the face.
         forward = ramp(receding(head.pose, target.pose)[HAIRLINE], 0, -0.06)
-        pull[:, -len(HAIRLINE) - len(CHIN) :] *= np.append(forward, [slight**2] * len(CHIN))
+        strength[-len(HAIRLINE) - len(CHIN) :] = np.append(forward, [slight**2] * len(CHIN))
         # The photo's outline there is the jaw's, which moves further than the neck behind it.
-        pull *= 1 - 0.99 * slight * min(3 * proxy.turned(target), 1) * self.behind_jaw
-        pull /= pull.sum(1, keepdims=True)
+        strength *= 1 - 0.99 * slight * min(3 * proxy.turned(target), 1) * self.behind_jaw
         card = (target.pose.matrix() @ head.pose.matrix().T)[:2, :2] - np.eye(2)
         rigidity = model.rigidity[self.pins, None] ** 2
-        moves = pull @ (now - was) + (nodes * (pull @ rigidity) - pull @ (was * rigidity)) @ card.T
-        moves *= self.follows[:, None]
+        of_pins = np.hstack([now - was - was * rigidity @ card.T, rigidity, np.ones_like(rigidity)])
+        sums = self.pull.T @ (of_pins * strength[:, None]).astype(np.float32)
+        moves = (sums[:, :2] + sums[:, 2:3] * nodes @ card.T) * (self.follows / sums[:, 3])[:, None]
         flow, _ = rasterise(
             np.column_stack([nodes + moves, self.depth]), _triangles(), -moves, GRID
         )
@@ -132,10 +134,17 @@ class Sheet:
 def _follows(proxy: Proxy, from_pins: Floats) -> Floats:
     head, nodes = proxy.head, _nodes()
     below = (nodes - head.origin) @ Pose(roll=head.pose.roll / 2).matrix()[:2, 1] / head.scale
-    leaving = PIXELS[_border() & (proxy.person > 0.5)]
-    free = ramp(cdist(nodes, leaving).min(1, initial=GRID) / head.scale, *HELD_AT_BORDER)
+    leaving = PIXELS[_border(GRID) & (proxy.person > 0.5)]
+    from_leaving = np.sqrt(_from_nodes(leaving, head.scale).min(0, initial=np.inf))
+    free = ramp(from_leaving, *HELD_AT_BORDER)
     follows = np.maximum(ramp(from_pins, SLACK, 0.7), ramp(below, *SHOULDERS) * free)
-    return follows * ramp(below, *CHEST) * (np.minimum(nodes, GRID - nodes).min(1) > 0)
+    return follows * ramp(below, *CHEST) * ~_border(NODES).ravel()
+
+
+def _from_nodes(points: Floats, scale: float) -> Floats:
+    """N x nodes: the squared centimetres to N points, which are in pixels."""
+    nodes, points = (((each - GRID / 2) / scale).astype(np.float32) for each in (_nodes(), points))
+    return squared_distances(points, nodes)
 
 
 def _inside(cover: Floats, along: Floats) -> Floats:
@@ -159,10 +168,10 @@ def _rim(at_rest: Floats) -> tuple[Indices, Floats, Floats]:
     """The vertices on the proxy's outline, its normal at each, and the proxy's cover."""
     _, depth = rasterise(at_rest, head_model().triangles, at_rest[:, :0], GRID)
     cover = np.isfinite(depth).view(np.uint8)
-    edge = (cover > cv2.erode(cover, np.ones((3, 3)))) & (np.indices(cover.shape).sum(0) % 2 == 0)
+    edge = (cover > cv2.erode(cover, np.ones((3, 3)))) & _CHEQUERS
     # Depth changes fast at an outline, and only has to tell the near rim from the far one.
     places = np.column_stack([PIXELS[edge], 0.3 * depth[edge]])
-    rim = np.unique(cdist(places, at_rest * (1, 1, 0.3), "sqeuclidean").argmin(1))
+    rim = np.unique(squared_distances(places, at_rest * (1, 1, 0.3)).argmin(1))
     soft = cv2.GaussianBlur(cover.astype(np.float32), (0, 0), 3)
     inward = sample(cv2.merge(np.gradient(soft)[::-1]), at_rest[None, rim])[0]
     return (
@@ -178,8 +187,8 @@ def _nodes() -> Floats:
 
 
 @cache
-def _border() -> Indices:
-    return np.pad(np.zeros((GRID - 2, GRID - 2), bool), 1, constant_values=True)
+def _border(side: int) -> Indices:
+    return np.pad(np.zeros((side - 2, side - 2), bool), 1, constant_values=True)
 
 
 @cache

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from faceturn.arrays import Floats, Indices
+from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.head.expression import lips_parted
 from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import EYES, INNER_LIPS, IRIS_RADIUS_CM, MESH_POINTS, OPENINGS
@@ -48,35 +48,59 @@ class Surface:
         """The first channels x size x size. By default, those that a blend reads."""
         values = self.values[:, [*range(channels), -1]]
         drawn, depth = rasterise(self.vertices * (size / GRID), _topology()[1], values, size)
-        covered = np.isfinite(depth).astype(np.float32)
+        covered = np.isfinite(depth).view(np.uint8)
         _keep_on_person(drawn, self.inward)
         # The outline is softened, so the flows must run on a little beyond it.
-        window = (2 * max(round(size / GRID), 1) + 1,) * 2
-        beyond = (1 - covered) / np.maximum(cv2.blur(covered, window), 1e-4)
-        for channel in (*drawn[:COVER], drawn[MIRRORED]):
-            channel += cv2.blur(channel, window) * beyond
+        reach = max(round(size / GRID), 1)
+        window = (2 * reach + 1,) * 2
+        _run_on(drawn, covered, cv2.dilate(covered, np.ones(window, np.uint8)), reach)
         drawn[COVER] = cv2.GaussianBlur(drawn[COVER], window, 0.5 + 0.1 * size / GRID)
         return drawn[:-1]
 
 
 @njit(nogil=True, cache=True, fastmath=True)
-def _keep_on_person(drawn: Floats, inward: Floats) -> None:
-    """Where the source is stretched, one pixel of its background would become a patch."""
-    size = drawn.shape[1]
+def _run_on(drawn: Floats, covered: Pixels, grown: Pixels, reach: int) -> None:
+    """Where `grown` is not `covered`, the flows and MIRRORED become the mean of those in reach."""
+    size = len(covered)
     for y in range(size):
         for x in range(size):
-            kept = drawn[-1, y, x]
+            if grown[y, x] == covered[y, x]:
+                continue
+            for k in (0, 1, 2, 3, MIRRORED):
+                total, count = 0.0, 0
+                for i in range(max(y - reach, 0), min(y + reach + 1, size)):
+                    for j in range(max(x - reach, 0), min(x + reach + 1, size)):
+                        is_covered = covered[np.uint64(i), np.uint64(j)]
+                        total += drawn[k, np.uint64(i), np.uint64(j)] * is_covered
+                        count += is_covered
+                drawn[k, y, x] = total / count
+
+
+@njit(nogil=True, cache=True, fastmath=True)
+def _keep_on_person(drawn: Floats, inward: Floats) -> None:
+    """Where the source is stretched, one pixel of its background would become a patch."""
+    size, last = drawn.shape[1], len(drawn) - 1
+    for y in range(size):
+        for x in range(size):
+            kept = drawn[last, y, x]
             if not kept:
                 continue
-            for k in (0, 2):
+            for k in range(0, 4, 2):
                 u = min(max(((x + 0.5) / size + drawn[k, y, x]) * GRID - 0.5, 0), GRID - 1.001)
                 v = min(max(((y + 0.5) / size + drawn[k + 1, y, x]) * GRID - 0.5, 0), GRID - 1.001)
-                left, top = int(u), int(v)
+                left, top, right, bottom = (
+                    np.uint32(u),
+                    np.uint32(v),
+                    np.uint32(u + 1),
+                    np.uint32(v + 1),
+                )
                 for axis in range(2):
-                    a, b = inward[top, left, axis], inward[top, left + 1, axis]
-                    c, d = inward[top + 1, left, axis], inward[top + 1, left + 1, axis]
-                    upper, lower = a + (b - a) * (u - left), c + (d - c) * (u - left)
-                    drawn[k + axis, y, x] += kept * (upper + (lower - upper) * (v - top)) / GRID
+                    a, b = inward[top, left, axis], inward[top, right, axis]
+                    c, d = inward[bottom, left, axis], inward[bottom, right, axis]
+                    if a or b or c or d:
+                        upper, lower = a + (b - a) * (u - left), c + (d - c) * (u - left)
+                        move = upper + (lower - upper) * (v - top)
+                        drawn[k + axis, y, x] += kept * move / GRID
 
 
 def pose_surface(proxy: Proxy, target: Target, posed: Floats, sway: Sway) -> Surface:
