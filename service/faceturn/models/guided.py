@@ -13,8 +13,8 @@ from faceturn.faces.finder import FaceFinder
 from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
-from faceturn.geometry.warp.blend import Each, Repair, blend
-from faceturn.geometry.warp.guide import CANVAS, Guide, Rig
+from faceturn.geometry.warp.blend import Repair, blend
+from faceturn.geometry.warp.guide import CANVAS, Each, Guide, Rig
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.models.system import Renderer
 
@@ -64,12 +64,12 @@ class WarpRenderer(Renderer):
         self._small = cv2.resize(picture, (GRID, GRID))
         local = crop.local_head(head, CANVAS)
         self._rig: Rig
+
+        def rig() -> Rig:
+            return Rig.fit(local, picture, warp.finder.own_matte(picture, pixels, head), warp.each)
+
         self._rig, (source, self._still, self._codes) = warp.each(
-            call,
-            [
-                lambda: Rig.fit(local, picture, warp.finder.own_matte(picture, pixels, head)),
-                lambda: (*self._cuts(pixels), warp.encode(self._small)),
-            ],
+            call, [rig, lambda: (*self._cuts(pixels), warp.encode(self._small))]
         )
         self._source = self._rig.source if source is picture else self._rig.matting.separate(source)
 

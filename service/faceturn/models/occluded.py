@@ -1,9 +1,11 @@
 """Any guided system's renderer, behind whatever covers the face."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import call
 
 from faceturn.arrays import Pixels
 from faceturn.faces.finder import MATTE_SIZE
+from faceturn.faces.occlusion import Occlusion
 from faceturn.geometry.crop import head_crop
 from faceturn.geometry.head.covered import Covered, keep_covered
 from faceturn.geometry.head.fit import Head
@@ -16,11 +18,17 @@ from faceturn.models.system import Renderer
 def fit_occluded(system: Warp, pixels: Pixels, head: Head, size: int) -> Renderer:
     """As `system.fit`, for a face that a hand, a microphone, a mask or sunglasses may cover."""
     crop = head_crop(head)
-    picture, local = crop.cut(pixels, MATTE_SIZE), crop.local_head(head, MATTE_SIZE)
-    occlusion = system.finder.occlusion(picture, local)
-    if occlusion.held is None:
-        renderer = system.fit(pixels, head, size)
-    else:
+
+    def look() -> tuple[Pixels, Head, Occlusion]:
+        picture, local = crop.cut(pixels, MATTE_SIZE), crop.local_head(head, MATTE_SIZE)
+        return picture, local, system.finder.occlusion(picture, local)
+
+    # Few faces have anything in front of them, so the fit does not wait to hear.
+    renderer, (picture, local, occlusion) = system.each(
+        call, [lambda: system.fit(pixels, head, size), look]
+    )
+    if occlusion.held is not None:
+        del renderer
         held = HeldThings.fit(picture, local, occlusion.held, system.finder.matte(picture))
         removed = crop.paste(pixels, held.removed(crop.cut(pixels, crop.side)))
         front = held.foreground(crop.cut(pixels, size), crop.cut(removed, size))

@@ -34,6 +34,11 @@ class Job:
     def bytes(self) -> int:
         return self._bytes
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether other jobs have all the other turns, which leaves no core to spare."""
+        return self._budgets is not None and self._budgets.turns.used >= self._budgets.turns.total
+
     def check(self) -> None:
         if self.abandoned:
             raise Timeout("Nobody is waiting for this result any more.")

@@ -1,11 +1,12 @@
 """Lending spare cores to one call."""
 
-import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
+from itertools import islice
 from typing import TypeVar
+
+from faceturn.scheduling.job import current_job
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,26 +16,32 @@ _MOST_HELPERS_A_CALL = 3
 
 
 class SideBySide:
-    """Like `map`, with the next few items in other threads whenever one of those is free."""
+    """Like `map`, with the next few items on offer to other threads.
+
+    The caller takes back any that no thread has begun, so it never waits for a free one.
+    """
 
     def __init__(self, helpers: int) -> None:
         self.width = 1 + min(helpers, _MOST_HELPERS_A_CALL)
-        self._free = threading.Semaphore(helpers)
         self._threads = ThreadPoolExecutor(max(helpers, 1), "helper")
 
     def __call__(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        left = deque(items)
-        while left:
-            own = left.popleft()
-            helped: list[Future[Result]] = []
-            try:
-                while left and len(helped) < _MOST_HELPERS_A_CALL and self._free.acquire(False):
-                    helped.append(self._threads.submit(copy_context().run, work, left.popleft()))
-                result = work(own)
-            finally:
-                # Even if this item fails, the others' memory is the call's until it is free.
-                wait(helped)
-                for _ in helped:
-                    self._free.release()
-            yield result
-            yield from (future.result() for future in helped)
+        left = iter(items)
+        while some := list(islice(left, 1 if current_job().is_crowded else self.width)):
+            yield from self._together(work, *some)
+
+    def _together(self, work: Callable[[Item], Result], own: Item, *rest: Item) -> list[Result]:
+        offers = [self._threads.submit(copy_context().run, work, item) for item in rest]
+        try:
+            results = [work(own)]
+            # From the last, as the helpers begin with the first.
+            taken_back = {
+                offer: work(item)
+                for offer, item in zip(offers[::-1], rest[::-1], strict=True)
+                if offer.cancel()
+            }
+            return results + [taken_back[o] if o.cancelled() else o.result() for o in offers]
+        finally:
+            # Even if an item fails, the others' memory is the call's until it is free.
+            if begun := [offer for offer in offers if not offer.cancel()]:
+                wait(begun)
