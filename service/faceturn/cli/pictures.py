@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -21,7 +22,7 @@ from faceturn.options import (
     InterpolateOptions,
     ReenactOptions,
 )
-from faceturn.scheduling.process import tune_process
+from faceturn.scheduling.process import loading, tune_process
 from faceturn.settings import EngineSettings
 
 if TYPE_CHECKING:
@@ -103,14 +104,18 @@ def frontalize(
 @takes()
 def analyze(source: Source, *, settings: EngineSettings) -> None:
     """Print each face's box, pose and landmarks as JSON."""
-    typer.echo(json.dumps(asdict(load_engine(settings).analyze(source))))
+    typer.echo(json.dumps(asdict(load_engine(settings, draws=False).analyze(source))))
 
 
-def load_engine(settings: EngineSettings) -> "Engine":
-    tune_process(settings)
-    from faceturn.pipeline.engine import Engine
+def load_engine(settings: EngineSettings, *, draws: bool = True) -> "Engine":
+    with loading(), ThreadPoolExecutor(1) as beside:
+        tune_process(settings)
+        from faceturn.geometry.cubic import start_numba
+        from faceturn.pipeline.engine import Engine
 
-    return Engine(settings)
+        if draws:
+            beside.submit(start_numba)
+        return Engine(settings)
 
 
 def _draw(

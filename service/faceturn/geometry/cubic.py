@@ -42,5 +42,10 @@ def resample(picture: Pixels, left: float, top: float, step: float, size: int) -
                 value = a * line[p + k] + b * line[q + k] + c * line[r + k] + d * line[s + k]
                 unrounded[np.uint64(3 * x) + k] = value
         for i in range(3 * size):
-            square[y, i] = min(max(np.int32(unrounded[i] + np.float32(0.5)), 0), 255)
+            square[y, i] = min(max(unrounded[i] + np.float32(0.5), np.float32(0)), np.float32(255))
     return square.reshape(size, size, 3)
+
+
+def start_numba() -> None:
+    """The first call of any compiled function also loads Numba itself, for about 0.2 s."""
+    resample(np.zeros((1, 1, 3), np.uint8), 0.0, 0.0, 1.0, 1)

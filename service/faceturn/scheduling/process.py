@@ -1,12 +1,15 @@
 """Process-wide settings of other libraries. For Faceturn's own processes, never for a host's."""
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import platform
+import sys
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from faceturn.settings import MB, EngineSettings
 
@@ -17,6 +20,24 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 def return_free_memory() -> None:
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """For imports and models, which last as long as the process.
+
+    The collector would walk all of them several times as they load, and again at the exit.
+    """
+    interval = sys.getswitchinterval()
+    # A thread that opens networks needs the GIL only for moments, but often.
+    sys.setswitchinterval(interval / 20)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        sys.setswitchinterval(interval)
 
 
 def when_parent_ends(stop: Callable[[], None]) -> None:

@@ -83,7 +83,7 @@ def _mismatch(
         for k in range(np.uint64(6 * CELL)):
             difference = np.int16((np.int16(picture[p + k]) - picture[q + k]) * known[p + k])
             line = np.int32(line + difference * difference)
-        total += line
+        total += int(line)
         if total >= best:
             break
     return float(total)
