@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import cv2
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from faceturn.arrays import Floats, Pixels
-from faceturn.geometry.window import Window
+from faceturn.geometry.window import Pyramid, Window
+from faceturn.scheduling.each import Each
 
 Forward = Callable[[Pixels], Sequence[NDArray[Any]]]
 
@@ -22,6 +24,7 @@ NEAR_SIZE, FAR_SIZE = 128, 192
 _CANDIDATE, _CONFIRMED, _CERTAIN = 0.35, 0.65, 0.85
 _TILT = 30  # degrees
 _SMALLEST_TILE = 1024
+_PARTS = 4  # of a level's tiles, for spare cores to share
 _LARGEST_IN_TILE = 0.25
 _SMALLEST_NEAR = 0.16  # of the photo's side: down to here the near detector finds as many
 
@@ -61,8 +64,8 @@ class SearchLevel:
 class Detector:
     """Searches from coarse to fine, and takes a second, closer look at anything doubtful."""
 
-    def __init__(self, near: Forward, far: Forward) -> None:
-        self._near, self._far = near, far
+    def __init__(self, near: Forward, far: Forward, each: Each = map) -> None:
+        self._near, self._far, self._each = near, far, each
 
     def __call__(self, pixels: Pixels, limit: int = MOST_FACES) -> list[Detection]:
         """Largest first. A smaller `limit` gives the start of the same list, sooner.
@@ -89,8 +92,9 @@ class Detector:
 
     def _levels(self, pixels: Pixels) -> Iterator[SearchLevel]:
         height, width = pixels.shape[:2]
-        near = partial(look, self._near, NEAR_SIZE, pixels)
-        far = partial(look, self._far, FAR_SIZE, pixels)
+        pyramid = Pyramid(pixels, NEAR_SIZE)
+        near = partial(self._search, self._near, NEAR_SIZE, pyramid)
+        far = partial(self._search, self._far, FAR_SIZE, pyramid)
         side = float(max(height, width))
         whole = Window(width / 2, height / 2, side)
         yield SearchLevel(math.inf, partial(near, [whole]))
@@ -107,23 +111,37 @@ class Detector:
             0, lambda: [f for f in near(tilted)[:1] if f.score >= _CONFIRMED], _CONFIRMED
         )
 
+    def _search(
+        self, network: Forward, size: int, pyramid: Pyramid, windows: list[Window]
+    ) -> list[Detection]:
+        """What a detector sees in some windows, surest first."""
+
+        def search(some: list[Window]) -> list[Detection]:
+            cuts = [pyramid.cut(window, size, cv2.BORDER_CONSTANT) for window in some]
+            return _seen(network, cuts, some)
+
+        count = math.ceil(len(windows) / _PARTS)
+        parts = [windows[start : start + count] for start in range(0, len(windows), count)]
+        return sorted(chain.from_iterable(self._each(search, parts)), key=lambda face: -face.score)
+
     def again(self, pixels: Pixels, candidate: Detection, roll: float = 0.0) -> Detection | None:
         """A closer look at a candidate, as if it leant by `roll` degrees."""
-        for face in look(self._near, NEAR_SIZE, pixels, [candidate.window(2.5, roll)]):
+        window = candidate.window(2.5, roll)
+        cut = window.cut(pixels, NEAR_SIZE, cv2.BORDER_CONSTANT)
+        for face in _seen(self._near, [cut], [window]):
             if face.score >= _CONFIRMED and _repeats(face, [candidate]):
                 return face
         return None
 
 
-def look(network: Forward, size: int, pixels: Pixels, windows: list[Window]) -> list[Detection]:
-    """What a detector sees in some windows, surest first."""
-    boxes, logits = network(np.stack([w.cut(pixels, size, cv2.BORDER_CONSTANT) for w in windows]))
-    found = [
+def _seen(network: Forward, cuts: list[Pixels], windows: list[Window]) -> list[Detection]:
+    """Window by window, and in each the surest first."""
+    boxes, logits = network(np.stack(cuts))
+    return [
         face
         for window, rows, scores in zip(windows, boxes, expit(logits), strict=True)
-        for face in _merge(rows, scores, window, size)
+        for face in _merge(rows, scores, window, len(cuts[0]))
     ]
-    return sorted(found, key=lambda face: -face.score)
 
 
 def _centres(length: int, side: float) -> list[float]:

@@ -31,7 +31,9 @@ class FaceFinder:
         self.landmarker = landmarker
         bundle = Bundle.open(FACES)
         networks = {name: runtime.load(bundle, name) for name in bundle.manifest.graphs}
-        self._detect = Detector(networks["near_detector"], networks["far_detector"])
+        self._detect = Detector(
+            networks["near_detector"], networks["far_detector"], runtime.side_by_side
+        )
         self._mesh = Mesher(networks)
         self._fit = Fan(runtime.device) if landmarker == "face-alignment" else self._mesh
         self._stance = StanceFinder(self._detect, self._mesh)

@@ -9,6 +9,9 @@ import numpy as np
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.crop import Crop
 
+# Bilinear sampling aliases when it skips pixels, so past this step they are averaged first.
+_LONGEST_STEP = 1.5
+
 
 @dataclass(frozen=True)
 class Window:
@@ -64,12 +67,27 @@ class Window:
         high = np.clip(np.ceil(centre + reach), low + 1, limits).astype(int)
         part: Pixels = pixels[low[1] : high[1], low[0] : high[0]]
         centre -= low
-        # Bilinear sampling aliases when it skips pixels, so average them first.
-        while step > 1.5 and min(part.shape[:2]) > 1:
+        while step > _LONGEST_STEP and min(part.shape[:2]) > 1:
             part, centre, step = halve(part), centre / 2, step / 2
         matrix = np.column_stack([axes * step, centre - 0.5 - axes.sum(1) * step * (size - 1) / 2])
         flags = method | cv2.WARP_INVERSE_MAP
         return np.asarray(cv2.warpAffine(part, matrix, (size, size), None, flags, border), np.uint8)
+
+
+class Pyramid:
+    """A photo that is halved once for any number of windows, cut at `least` pixels or more."""
+
+    def __init__(self, pixels: Pixels, least: int) -> None:
+        self._levels = [pixels]
+        while max(shape := self._levels[-1].shape[:2]) > _LONGEST_STEP * least and min(shape) > 1:
+            self._levels.append(halve(self._levels[-1]))
+
+    def cut(self, window: Window, size: int, border: int) -> Pixels:
+        level, *coarser = self._levels
+        while coarser and window.side > _LONGEST_STEP * size:
+            window = Window(window.x / 2, window.y / 2, window.side / 2, window.roll)
+            level = coarser.pop(0)
+        return window.cut(level, size, border)
 
 
 def halve(pixels: Pixels) -> Pixels:

@@ -14,9 +14,10 @@ from faceturn.geometry.crop import Crop, head_crop
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.warp.blend import Repair, blend
-from faceturn.geometry.warp.guide import CANVAS, Each, Guide, Rig
+from faceturn.geometry.warp.guide import CANVAS, Guide, Rig
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.models.system import Renderer
+from faceturn.scheduling.each import Each
 
 if TYPE_CHECKING:
     from faceturn.runtime.network import Network, Runtime

@@ -7,11 +7,12 @@ from numba import njit
 
 from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.cubic import cubic_weights
-from faceturn.geometry.warp.guide import CANVAS, Each, Guide
+from faceturn.geometry.warp.guide import CANVAS, Guide
 from faceturn.geometry.warp.matting import ALPHA, CARRIED, REPLACED, Separated
 from faceturn.geometry.warp.proxy import GRID
 from faceturn.geometry.warp.surface import COVER, MIRRORED, UNKNOWN
 from faceturn.geometry.warp.surround import BODY, SUPPORT
+from faceturn.scheduling.each import Each
 
 LAYERS = 4
 FIELD_CHANNELS = 19

@@ -1,10 +1,8 @@
 """The guide: everything that geometry knows about the picture to be drawn."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import call
-from typing import Any
 
 import cv2
 import numpy as np
@@ -29,14 +27,12 @@ from faceturn.geometry.warp.surround import (
     square_up,
     surround,
 )
+from faceturn.scheduling.each import Each
 
 CANVAS = 2 * GRID  # the side at which generators read the surface, and paint
 LOWEST_UNCOVERED_CM = 13.0  # below the joint
 MAP_CHANNELS = SURFACE_CHANNELS + SURROUND_CHANNELS
 _PLACES = np.indices((GRID, GRID), np.float32)[::-1]
-
-Each = Callable[..., Iterator[Any]]
-"""`map`, or one that works on several cores."""
 
 
 @dataclass(frozen=True)
