@@ -32,6 +32,8 @@ Result = tuple[bool, str]
 
 # For the parts that test order and memory, so that a busy machine does not end their long work.
 PATIENT = "--request-timeout=600"
+# For the parts that test the limits of one process.
+ALONE = "--workers=1"
 
 # Forty requests with forty different answers, so that a mix-up shows.
 TURNS = [
@@ -102,7 +104,7 @@ def soak() -> Result:
     ]
     calls = list(islice(cycle(common * 8 + rare), 1000))
     answers: list[Answer] = []
-    with replica(port := free_port()) as server, ThreadPoolExecutor(6) as pool:
+    with replica(port := free_port(), ALONE) as server, ThreadPoolExecutor(6) as pool:
         memory = [megabytes(server, "VmRSS")]
         for _ in range(10_000 // len(calls)):
             answers += pool.map(lambda call: replace(call.send(port), body=b""), calls)
@@ -125,7 +127,10 @@ def large() -> Result:
         Call("/analyze", far),
         *(Call("/reenact", photo, yaw=20, output="photo") for photo in (close, far, progressive)),
     ] * 2
-    with replica(port := free_port(), PATIENT) as server, ThreadPoolExecutor(len(calls)) as pool:
+    with (
+        replica(port := free_port(), ALONE, PATIENT) as server,
+        ThreadPoolExecutor(len(calls)) as pool,
+    ):
         answers = list(pool.map(lambda call: call.send(port), calls))
         peak, after = megabytes(server, "VmHWM"), megabytes(server, "VmRSS")
     is_answered = set(statuses(answers)) in ({200}, {200, 503})
@@ -138,7 +143,7 @@ def refusals() -> Result:
     """Twelve faceless 48 MP PNGs, then four 48 MP photos that time out and four that hang up"""
     faceless = Call("/reenact", blank((8000, 6000)), yaw=5)
     slow = Call("/reenact", enlarged((8000, 6000), "JPEG"), yaw=20, output="photo")
-    with replica(port := free_port()) as server:
+    with replica(port := free_port(), ALONE) as server:
         before = megabytes(server, "VmRSS")
         refused = [faceless.send(port) for _ in range(12)]
         for _ in range(4):
@@ -147,7 +152,7 @@ def refusals() -> Result:
                 time.sleep(0.5)
             wait_for(port, "requests_in_progress", 0)
         grown = [megabytes(server, "VmRSS") - before]
-    with replica(port := free_port(), "--request-timeout=0.3") as server:
+    with replica(port := free_port(), ALONE, "--request-timeout=0.3") as server:
         before = megabytes(server, "VmRSS")
         late = [slow.send(port) for _ in range(4)]
         wait_for(port, "requests_in_progress", 0)
@@ -161,7 +166,7 @@ def passing() -> Result:
     """Six 12 MP photos at once during a 61-frame, 1024 px morph, then a morph of such a photo"""
     phone = enlarged((4000, 3000), "JPEG")
     stills = [Call("/reenact", phone, yaw=15, output=each) for each in ("crop", "photo")] * 3
-    with replica(port := free_port(), PATIENT), ThreadPoolExecutor(7) as pool:
+    with replica(port := free_port(), ALONE, PATIENT), ThreadPoolExecutor(7) as pool:
         morph = pool.submit(Call("/interpolate", PORTRAITS[0], yaw=25, k=61, size=1024).send, port)
         wait_for(port, "requests_in_progress", 1)
         answers = list(pool.map(lambda call: call.send(port), stills))
@@ -179,7 +184,7 @@ def trickle() -> Result:
     large_answer = Call(
         "/reenact", enlarged((4000, 3000), "JPEG"), yaw=5, output="photo", format="png"
     )
-    with replica(port := free_port()), ExitStack() as connections:
+    with replica(port := free_port(), ALONE), ExitStack() as connections:
         for _ in range(10):
             connections.enter_context(large_answer.begin(port))
         slow = [connections.enter_context(upload.begin(port, held_back=1000)) for _ in range(5)]
@@ -215,7 +220,7 @@ def largest() -> Result:
         Call("/interpolate", enlarged((4000, 3000), "JPEG"), **whole, format="mp4"),
         Call("/interpolate", selfie, yaw=30, size=1024, k=50, format="strip"),
     ]
-    with replica(port := free_port(), PATIENT) as server:
+    with replica(port := free_port(), ALONE, PATIENT) as server:
         answers = [replace(call.send(port), body=b"") for call in calls]
         peak = megabytes(server, "VmHWM")
     return statuses(answers) == {200: 8, 413: 1, 422: 1} and peak < 1000, (

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -17,9 +17,18 @@ from statistics import median
 from clips import TALKING_FRAMES, talking
 from photos import PORTRAITS, SIZES, varied
 from timing import Rate, answered, median_ms, rate
-from tools import FACETURN, Call, chosen_parts, free_port, megabytes, print_table, replica, running
+from tools import (
+    FACETURN,
+    Call,
+    chosen_parts,
+    family,
+    free_port,
+    megabytes,
+    print_table,
+    replica,
+    running,
+)
 
-from faceturn.scheduling.cores import usable_cores
 from faceturn.scheduling.process import tune_process
 from faceturn.settings import EngineSettings
 
@@ -49,6 +58,38 @@ def calls(operation: str, size: str) -> list[Call]:
 
 def repeats(operation: str) -> slice:
     return slice(8 if operation == "interpolate" else None)
+
+
+def targets(figures: Figures) -> None:
+    """Only the ratios that are aimed at, each from figures of this one run"""
+    portraits = calls("reenact", "512 px")
+    with replica(port := free_port()):
+        rate(port, portraits, 8, 2)  # One worker's /readyz does not speak for all.
+
+        def ms(operation: str, size: str = "512 px") -> float:
+            return median_ms(
+                partial(answered, port=port), calls(operation, size)[repeats(operation)]
+            )
+
+        alone = ms("reenact")
+        rows = [
+            ("One FAN pass, ms", fan_ms()),
+            ("`/reenact`, ms", alone),
+            ("One FAN pass over `/reenact`", fan_ms() / alone),
+            ("`/frontalize` over `/reenact`", ms("frontalize") / alone),
+            ("`/interpolate` over `/reenact`", ms("interpolate") / alone),
+            ("`/analyze` of 12 MP over 512 px", ms("analyze", "12 MP") / ms("analyze")),
+        ]
+        ours = rates(port, portraits, 4)
+    with baseline("litserve") as port:
+        rate(port, portraits, 8, 2)
+        theirs = rates(port, portraits, 4)
+    for clients, own, other in zip(CLIENTS, ours, theirs, strict=True):
+        title = f"Requests a second over LitServe's, {clients} at once"
+        rows.append((title, own.per_second / other.per_second))
+    command = median(command_ms("reenact", "512 px") for _ in range(5))
+    rows.append(("`faceturn reenact` over one FAN pass", command / fan_ms()))
+    print_table("Ratios", ("Figure", "Measured"), ((title, f"{x:.3g}") for title, x in rows))
 
 
 def startup(figures: Figures) -> None:
@@ -115,7 +156,8 @@ def throughput(figures: Figures) -> None:
     rows = []
     with replica(port := free_port()) as server:
         for operation, size in CASES:
-            Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # Forgets the last peak.
+            for folder in family(server.pid):
+                (folder / "clear_refs").write_text("5")  # Forgets the last peak.
             is_compared = (operation, size) == ("reenact", "512 px")
             found = rates(port, calls(operation, size), 4 if is_compared else 1)
             rows.append((f"`{operation}`", size, *found, f"{megabytes(server, 'VmHWM'):.0f}"))
@@ -141,16 +183,15 @@ def fan_ms() -> float:
 
 
 def baselines(figures: Figures) -> None:
-    """FAN, the ONNX Runtime floor, LitServe beside our own workers, and eager PyTorch"""
+    """FAN, the ONNX Runtime floor, LitServe beside one worker of ours, and eager PyTorch"""
     figures["One FAN pass, ms"] = fan_ms()
     figures["The floor, requests a second"] = float(output_of(*BASELINES, "floor"))
     with baseline("litserve") as port:
         found = rates(port, calls("reenact", "512 px"), 4)
     rows = [("Faceturn's engine behind LitServe, `/reenact`", *found)]
-    with replica(port := free_port(), f"--workers={usable_cores()}"):
-        rate(port, calls("reenact", "512 px"), 8, 3)  # One worker's /readyz does not speak for all.
+    with replica(port := free_port(), "--workers=1"):
         found = rates(port, calls("reenact", "512 px"), 4)
-    rows.append(("`faceturn serve` with a worker for each core, `/reenact`", *found))
+    rows.append(("`faceturn serve --workers 1`, `/reenact`", *found))
     with baseline("paper") as port:
         for operation, preset in (("reenact", "pfa-paper"), ("frontalize", "dgpr-paper")):
             some = calls(operation, "512 px")
@@ -200,7 +241,8 @@ def output_of(*command: str | Path) -> str:
 
 def main() -> None:
     figures: Figures = {}
-    for part in chosen_parts(__doc__, startup, latency, throughput, animate, baselines, augment):
+    parts = targets, startup, latency, throughput, animate, baselines, augment
+    for part in chosen_parts(__doc__, *parts):
         part(figures)
     if figures:
         rows = ((title, f"{value:.3g}") for title, value in figures.items())

@@ -68,10 +68,17 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def family(pid: int) -> list[Path]:
+    """The folders in /proc of a process and of all its descendants."""
+    folder = Path(f"/proc/{pid}")
+    children = (folder / f"task/{pid}/children").read_text().split()
+    return [folder, *(each for child in children for each in family(int(child)))]
+
+
 def megabytes(process: Process, kind: str) -> float:
-    """Resident memory on Linux: VmRSS is now, VmHWM the peak."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.findall(rf"{kind}:\s+(\d+)", status)[0]) * 1024 / 1e6
+    """Resident memory on Linux, summed over the workers: VmRSS is now, VmHWM the peak."""
+    statuses = "".join((folder / "status").read_text() for folder in family(process.pid))
+    return sum(map(int, re.findall(rf"{kind}:\s+(\d+)", statuses))) * 1024 / 1e6
 
 
 @contextmanager

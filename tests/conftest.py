@@ -49,7 +49,7 @@ def _command(*arguments):
 
 def _environment(**variables):
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACETURN_")}
-    return inherited | {"FACETURN_DEVICE": "cpu"} | variables
+    return inherited | {"FACETURN_DEVICE": "cpu", "FACETURN_WORKERS": "1"} | variables
 
 
 @contextmanager

@@ -82,8 +82,13 @@ class ServerSettings(EngineSettings):
     host: Annotated[str, Field(description="The address to listen on.")] = "127.0.0.1"
     port: Annotated[int, Field(description="The port to listen on.", ge=0, le=65535)] = 8000
     workers: Annotated[
-        int, Field(description="Processes; they divide the cores between them.", ge=1)
-    ] = 1
+        int | None,
+        Field(
+            description="Processes; by default one for each core that memory allows, up to 8, "
+            "and one with a GPU or with threads set.",
+            ge=1,
+        ),
+    ] = None
     api_keys: Annotated[
         str | None,
         Field(

@@ -52,7 +52,7 @@ def test_auto_takes_cuda_only_if_a_network_runs_there(monkeypatch, has_cudnn, ch
             session.run = Mock(side_effect=RuntimeError("libcudnn.so.9 cannot be opened"))
         return session
 
-    monkeypatch.setattr(device, "ctypes", Mock(**{"CDLL.return_value.cuInit.return_value": 0}))
+    monkeypatch.setattr(device, "driver_problem", lambda: None)
     monkeypatch.setattr(device.ort, "preload_dlls", lambda: None)
     monkeypatch.setattr(device, "open_session", opened)
     assert choose_device("auto") == chosen

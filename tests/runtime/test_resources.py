@@ -122,6 +122,25 @@ def test_a_spare_thread_works_for_the_same_job_and_is_free_again_after_an_error(
     assert list(SideBySide(0)(abs, [-1, -2, -3])) == [1, 2, 3]
 
 
+def test_a_caller_takes_back_what_a_busy_helper_has_not_begun():
+    side_by_side, both = SideBySide(1), threading.Barrier(2, timeout=60)
+
+    def nested(_):
+        both.wait()
+        threads = set(side_by_side(lambda _: threading.current_thread(), range(4)))
+        both.wait()
+        return threads == {threading.current_thread()}
+
+    assert list(side_by_side(nested, range(2))) == [True, True]
+
+
+def test_a_job_gets_no_helper_while_every_turn_is_taken(monkeypatch):
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", pytest.fail)
+    with working_for(Job(Budgets(FairSemaphore(SMALL), FairSemaphore(1)))) as job:
+        job.begin(0)
+        assert list(SideBySide(1)(abs, [-1, -2, -3])) == [1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("files", "is_limited"),
     [

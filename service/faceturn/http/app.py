@@ -21,6 +21,7 @@ from faceturn.http.playground import add_playground
 from faceturn.http.problems import problem_response
 from faceturn.http.routes import Service, router
 from faceturn.pipeline.engine import Engine
+from faceturn.runtime.network import Runtime
 from faceturn.settings import ServerSettings, split_list
 
 _EXPOSED = [
@@ -43,7 +44,7 @@ def create_app(settings: ServerSettings) -> FastAPI:
     metrics = Metrics()
     engine = Engine(settings, watch=metrics.watch)
     engine.warm_up()
-    admission = Admission(settings, metrics, engine.runtime.callers)
+    admission = Admission(settings, metrics, _turns(settings, engine.runtime))
     keys = split_list(settings.api_keys)
 
     @asynccontextmanager
@@ -76,6 +77,13 @@ def create_app(settings: ServerSettings) -> FastAPI:
     if keys:
         _describe_key(app.openapi())
     return app
+
+
+def _turns(settings: ServerSettings, runtime: Runtime) -> int:
+    """Where workers fill a CPU between them, more requests at once only contend for the GIL."""
+    if runtime.device == "cpu" and (settings.workers or 1) > 1:
+        return max(runtime.threads, runtime.max_batch)
+    return runtime.callers
 
 
 def _cors(origins: list[str]) -> list[Middleware]:

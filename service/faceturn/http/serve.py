@@ -18,7 +18,8 @@ from uvicorn.supervisors import Multiprocess
 from faceturn.errors import SetupError
 from faceturn.http.logs import log_config
 from faceturn.http.transfers import PacedProtocol
-from faceturn.scheduling.cores import usable_cores
+from faceturn.http.workers import workers_and_threads
+from faceturn.scheduling.cores import usable_cores, usable_memory
 from faceturn.scheduling.process import return_free_memory, tune_process, when_parent_ends
 from faceturn.settings import ServerSettings, split_list
 
@@ -37,13 +38,15 @@ def serve(settings: ServerSettings) -> None:
     wants_keys = settings.api_keys is not None or "FACETURN_API_KEYS" in os.environ
     if wants_keys and not split_list(settings.api_keys):
         raise SetupError("The list of API keys is empty. Give a key, or unset it to need none.")
-    threads = settings.threads or max(1, usable_cores() // settings.workers)
+    workers, threads = workers_and_threads(settings, usable_cores(), usable_memory())
     config = uvicorn.Config(
-        partial(_start_worker, settings.model_copy(update={"threads": threads})),
+        partial(
+            _start_worker, settings.model_copy(update={"workers": workers, "threads": threads})
+        ),
         factory=True,
         host=settings.host,
         port=settings.port,
-        workers=settings.workers,
+        workers=workers,
         http=partial(PacedProtocol, settings.upload_timeout),  # type: ignore[arg-type]
         ws="none",
         lifespan="on",
@@ -57,7 +60,7 @@ def serve(settings: ServerSettings) -> None:
     )
     if settings.host not in ("127.0.0.1", "::1", "localhost") and not settings.api_keys:
         log.warning("Anyone who reaches %s can use the service. Set --api-keys.", settings.host)
-    if settings.workers > 1:
+    if workers > 1:
         return _supervise(config)
     # Uvicorn raises the signal again once it has finished, and a clean stop is a success.
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -93,7 +96,7 @@ def _supervise(config: uvicorn.Config) -> None:
 
 
 def _start_worker(settings: ServerSettings) -> "FastAPI":
-    if settings.workers > 1:
+    if settings.workers != 1:
         when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
     tune_process(settings)
     logging.captureWarnings(True)

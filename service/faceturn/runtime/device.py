@@ -1,6 +1,5 @@
 """Choosing between the CPU and CUDA."""
 
-import ctypes
 import logging
 import sys
 from contextlib import redirect_stdout
@@ -10,6 +9,7 @@ import onnxruntime as ort
 
 from faceturn.errors import DeviceError
 from faceturn.runtime.bundle import Bundle
+from faceturn.runtime.driver import driver_problem
 from faceturn.runtime.session import CUDA_REMEDY, PlainSession, open_session
 from faceturn_weights import FACES
 
@@ -32,12 +32,8 @@ def choose_device(wanted: str) -> str:
 
 
 def cuda_problem() -> str | None:
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return "there is no NVIDIA driver"
-    if driver.cuInit(0) != 0:
-        return "the NVIDIA driver finds no GPU"
+    if problem := driver_problem():
+        return problem
     bundle = Bundle.open(FACES)
     model, graph = bundle.graph_path(_TRIAL).read_bytes(), bundle.manifest.graphs[_TRIAL]
     blank = [np.zeros((1, *tensor.shape), tensor.dtype) for tensor in graph.inputs]
