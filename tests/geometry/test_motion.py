@@ -52,6 +52,13 @@ def test_most_of_the_noise_goes_and_with_no_smoothing_none(name):
     assert jitter(filtered(noisy, 0)) == jitter(noisy)
 
 
+def test_a_face_that_is_hard_to_read_is_held_as_still_and_speaks_as_clearly():
+    still = np.random.default_rng(0).normal(0.7, 3 * NOISE["gap"], 100)
+    gaps = [each.gap[0] for each in filtered([signals(gap=gap) for gap in [*still, *SPEECH]])]
+    assert np.abs(np.diff(gaps[25:100])).mean() < 0.3 * np.abs(np.diff(still)).mean()
+    assert gaps[100:] == pytest.approx(SPEECH, abs=0.08)
+
+
 @given(st.lists(st.floats(-40, 40), min_size=2, max_size=30))
 def test_smoothing_never_trails_by_more_than_two_degrees(yaws):
     series = filtered([signals(rigid=np.eye(5)[0] * yaw) for yaw in yaws])

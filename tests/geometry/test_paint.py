@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faceturn.geometry.head.expression import lips_parted, move_lids
+from faceturn.geometry.head.parts import INNER_LIPS
 from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.paint.compose import Paint, lay_paint
-from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile
+from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile, keep_teeth
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.stretch import PERSON
 from faceturn.geometry.paint.tile import HOLE, NOISE
@@ -114,6 +115,24 @@ def test_eyes_are_painted_as_they_open_and_keep_their_own_lids_as_they_shut(view
     assert feature_tile(EYE_PAIR, head, replace(Target.of(head), face=shut)) is None
     tile = feature_tile(EYE_PAIR, replace(head, face=shut), Target.of(head))
     assert (tile.maps[DARK] * tile.opacity).sum() > 100
+
+
+@pytest.mark.parametrize("opened", [0.5, 1.2])
+def test_a_grin_that_opens_keeps_its_upper_teeth_at_their_size(views, opened):
+    head = views[0].head.scaled(3)
+    target = replace(Target.of(head), face=head.face + lips_parted(opened))
+    was, now = (head.project(face)[INNER_LIPS[:, 5]] for face in (head.face, target.face))
+    (x, top, _), height = now[0].astype(int), was[1, 1] - was[0, 1]
+    # As the warp leaves it: each row holds the source's distance under the upper lip, times four.
+    rows = np.interp(np.arange(3 * CANVAS) + 0.5, now[:, 1], (0, 4 * height))
+    warp = np.tile(rows.round().astype(np.uint8)[:, None, None], (1, 3 * CANVAS, 3))
+    keep_teeth(warp, head, target)
+    y = top + round(height / 2)
+    assert warp[y, x, 0] / 4 == pytest.approx(y + 0.5 - now[0, 1], abs=0.6)
+
+    tile = feature_tile(MOUTH, head, target)
+    teeth, under = tile.placement.points(np.array([[x, y, 0], now[1] - (0, 2, 0)]), head).astype(int)
+    assert tile.maps[HOLE, teeth[1], teeth[0]] < 0.05 < 0.95 < tile.maps[HOLE, under[1], under[0]]
 
 
 def test_an_open_jaw_has_a_throat_and_a_grin_little_of_one(views):

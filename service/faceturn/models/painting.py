@@ -14,7 +14,10 @@ from faceturn.geometry.warp.guide import CANVAS, Guide
 from faceturn.models.guided import Frames, Warp, WarpRenderer
 
 Painters = Callable[[range, list[Guide], list[Pixels]], list[list[Paint]]]
-"""From some targets' numbers, guides and bare warps to each one's paints, in the order laid."""
+"""From some targets' numbers, guides and bare warps to each one's paints, in the order laid.
+
+It may first mend the warps in place.
+"""
 
 
 class PaintingRenderer(WarpRenderer):

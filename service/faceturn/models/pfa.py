@@ -12,7 +12,7 @@ from faceturn.geometry.conditioning import landmark_drawing
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.paint.compose import Paint
-from faceturn.geometry.paint.features import EYE_PAIR, MOUTH, feature_tile
+from faceturn.geometry.paint.features import EYE_PAIR, MOUTH, feature_tile, keep_teeth
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.tile import Tile
 from faceturn.geometry.warp.guide import Guide
@@ -66,6 +66,8 @@ class PfaRenderer(PaintingRenderer):
         poses = cache(lambda: pfa.poses(targets))
 
         def paint(numbers: range, guides: list[Guide], warps: list[Pixels]) -> list[list[Paint]]:
+            for number, warp in zip(numbers, warps, strict=True):
+                keep_teeth(warp, self._head, targets[number])
             features = [
                 (row, tile)
                 for row, number in enumerate(numbers)

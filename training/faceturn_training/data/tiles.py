@@ -17,6 +17,7 @@ from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile, mouth_shape
 from faceturn.geometry.paint.side import side_tile
 from faceturn.geometry.paint.stretch import PERSON, STRETCH
+from faceturn.geometry.paint.teeth import Teeth
 from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.blend import blend
@@ -42,7 +43,7 @@ LEAST_TURN = 14.0  # degrees
 WARPED_SHARE = 0.4  # of the round trips, whose face is the warp's too, as it is when served
 WHOLE = np.full((CANVAS, CANVAS), 255, np.uint8)
 ANYWHERE = 0.08  # the share of sources at any yaw, which is how frontal photos teach
-EYES_SHARE, MOST_TRIES = 0.25, 200
+EYES_SHARE, OWN_TEETH, MOST_TRIES = 0.25, 0.55, 200
 THROAT_LEVELS = (0.9, 0.55)  # over the tile's: teeth, and dark
 MOUTH_ODDS = (0.03, 0.12, 0.25, 0.38), (0.015, 0.08, 0.15, 1.0)  # by its height over its width
 
@@ -154,7 +155,7 @@ class TileSampler:
             portrait = self._data[row]
         target = Target.of(head := fit_head(portrait.points))
         shut = feature.shutting(feature.gaps(head.face)) * rng.random() ** 0.5
-        tile = feature_tile(feature, head, target, shut)
+        tile = feature_tile(feature, head, target, shut, _any_teeth(head, rng))
         assert tile
         real = _fine_cut(tile, portrait, head)
         if feature is MOUTH:
@@ -246,6 +247,12 @@ class _Turn:
 def masks_of(view: FaceCrop) -> Pixels:
     """As `Separated.masks`."""
     return Matting.fit(view.pixels, view.matte, lowest=0).separate(view.pixels).masks
+
+
+def _any_teeth(head: Head, rng: Generator) -> Teeth | None:
+    """Those that a source with a narrower opening would keep."""
+    now = MOUTH.gaps(head.face).item()
+    return Teeth.of(now * rng.uniform(0.2, 0.85), now) if rng.random() < OWN_TEETH else None
 
 
 def _expression(tile: Tile, first: Portrait, head: Head, then: Portrait, real: Head) -> TileSample:

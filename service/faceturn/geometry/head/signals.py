@@ -19,6 +19,8 @@ NOISE: dict[str, Floats | float] = {
     "lids": 0.008,
     "gaze": 0.013,
 }
+GAUGED = ("expression", "gap")  # under a moustache or in shade, these have more
+NOISIEST, GAUGING_SECONDS = 4.0, 2.0  # up to so many times as much, measured over so long
 HALF_PASSED = 5.5  # times the noise: the motion of which half passes at once, at smooth = 1
 RECENT_SECONDS = 0.3  # over which slow motion adds up
 SETTLING_SECONDS = 1.6  # the time constant for steps within the noise, at smooth = 1
@@ -46,6 +48,21 @@ class Signals:
         )
 
 
+class NoiseGauge:
+    """One signal's noise. Noise takes back each step that it makes, and motion goes on."""
+
+    def __init__(self, least: Floats | float, first: Floats) -> None:
+        self._least, self._value, self._step = least, first, np.zeros_like(first)
+        self._reversals = self._weight = 0.0
+
+    def __call__(self, value: Floats, seconds: float) -> Floats | float:
+        step, kept = (value - self._value) / self._least, math.exp(-seconds / GAUGING_SECONDS)
+        reversal = np.clip(-np.mean(step * self._step), -4 * NOISIEST**2, 4 * NOISIEST**2)
+        self._reversals, self._weight = self._reversals * kept + reversal, self._weight * kept + 1
+        self._value, self._step = value, step
+        return self._least * math.sqrt(np.clip(self._reversals / self._weight, 1, NOISIEST**2))
+
+
 class Smoother:
     """A low-pass filter that opens as motion outgrows the noise, as the 1 euro filter does.
 
@@ -57,11 +74,13 @@ class Smoother:
         self._time: float | None = None
         self._last: dict[str, Floats] = {}
         self._recent: dict[str, Floats] = {}
+        self._gauges: dict[str, NoiseGauge] = {}
         self._posture: Floats = np.zeros(5)
 
     def __call__(self, new: Signals, time: float) -> Signals:
         if self._time is None or not self._smooth:
             self._time, self._last, self._recent = time, asdict(new), asdict(new)
+            self._gauges = {name: NoiseGauge(NOISE[name], self._last[name]) for name in GAUGED}
             self._posture = new.rigid
             return new
         seconds, self._time = time - self._time, time
@@ -85,7 +104,8 @@ class Smoother:
 
     def _filtered(self, name: str, new: Floats, seconds: float) -> Floats:
         step, travel = new - self._last[name], new - self._recent[name]
-        motion = max(np.mean(np.square(each / NOISE[name])) for each in (step, travel)) ** 3
+        noise = self._gauges[name](new, seconds) if name in GAUGED else NOISE[name]
+        motion = max(np.mean(np.square(each / noise)) for each in (step, travel)) ** 3
         passed = motion / (motion + (HALF_PASSED * self._smooth) ** 6 + 1e-12)
         held = math.exp(-seconds / (SETTLING_SECONDS * self._smooth)) * (1 - passed)
         self._recent[name] = new - travel * math.exp(-seconds / RECENT_SECONDS)

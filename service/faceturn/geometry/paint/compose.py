@@ -14,7 +14,15 @@ from numba import njit
 
 from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.head.fit import Head
-from faceturn.geometry.paint.tile import HOLE, NOISE_SIDE, PLACE, Tile, border_fade, on_indices
+from faceturn.geometry.paint.tile import (
+    HOLE,
+    NOISE_SIDE,
+    PLACE,
+    Placement,
+    Tile,
+    border_fade,
+    on_indices,
+)
 from faceturn.geometry.ramp import ramp
 
 FOLLOWING = (0.45, 0.9)  # the paint's correlation with the warp: none of its detail fits, and all
@@ -49,17 +57,18 @@ class Paint:
 
 def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
     """In place. `head` is in the picture's pixels; the plate is the same square at any size."""
+    _lay_colours(picture, plate, head, paint)
+    if paint.flow is not None:
+        lay_flow(picture, head, paint.tile.placement, paint.flow)
+
+
+def _lay_colours(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
     tile = paint.tile
     share, cleared = (cv2.multiply(each[0], tile.opacity) for each in (paint.share, paint.cleared))
-    matrix = on_indices(tile.placement.matrix(head))
     touched = (share + cleared > 0.002) | (paint.gain[1] != 1)
-    if paint.flow is not None:
-        touched |= cv2.resize(np.abs(paint.flow).sum(0), share.shape[::-1]) > 0.01
-    if not (box := _box(touched, matrix, len(picture))):
+    if not (found := _part(picture, touched, on_indices(tile.placement.matrix(head)))):
         return
-    left, top, right, bottom = box
-    part, zoom = picture[top:bottom, left:right], head.scale / tile.placement.density
-    matrix[:, 2] += matrix[:, :2] @ (left, top)
+    (part, (top, left), matrix), zoom = found, head.scale / tile.placement.density
 
     colour = cv2.merge(list(paint.colour * np.float32(255)))
     following, grain = np.zeros_like(share), 0.0
@@ -73,7 +82,7 @@ def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
         sigma = 0.4 * np.sqrt(zoom**-2 - 1)
         factors, added = (cv2.GaussianBlur(each, (0, 0), sigma) for each in (factors, added))
     flags, border = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
-    size = right - left, bottom - top
+    size = part.shape[1::-1]
     factors, added = (
         cv2.warpAffine(each, matrix, size, None, flags, border) for each in (factors, added)
     )
@@ -83,29 +92,37 @@ def lay_paint(picture: Pixels, plate: Pixels, head: Head, paint: Paint) -> None:
         1,
     )
     _mix(picture, plate, top, left, factors, added, _grains(), corner)
-    if paint.flow is not None:
-        _reshape(part, paint.flow, matrix, tile.placement.shape)
 
 
-def _reshape(part: Pixels, flow: Floats, matrix: Floats, shape: tuple[int, int]) -> None:
-    """In place. `matrix` leads from the part's pixels to the tile's."""
-    moves = cv2.transform(cv2.merge(list(flow)), np.linalg.inv(matrix[:, :2]))
-    moves = cv2.resize(moves, shape[::-1]) * border_fade(shape)[..., None]
+def lay_flow(picture: Pixels, head: Head, placement: Placement, flow: Floats) -> None:
+    """In place. `flow` is as `Paint.flow`."""
+    shape, matrix = placement.shape, on_indices(placement.matrix(head))
+    moves = cv2.resize(cv2.merge(list(flow)), shape[::-1]) * border_fade(shape)[..., None]
+    if not (found := _part(picture, np.abs(moves[..., 0]) + np.abs(moves[..., 1]) > 0.01, matrix)):
+        return
+    part, _, matrix = found
+    moves = cv2.transform(moves, np.linalg.inv(matrix[:, :2]))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moves = cv2.warpAffine(moves, matrix, part.shape[1::-1], None, flags)
     flags = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
     part[:] = cv2.remap(part, moves, None, flags, None, cv2.BORDER_REPLICATE)
 
 
-def _box(touched: Pixels, matrix: Floats, side: int) -> tuple[int, int, int, int] | None:
-    """Left, top, right and bottom of the picture's part that a tile's mask covers."""
+def _part(
+    picture: Pixels, touched: Pixels, matrix: Floats
+) -> tuple[Pixels, tuple[int, int], Floats] | None:
+    """What a tile's mask covers of a picture, its top and left, and `matrix` for its pixels."""
     x, y, width, height = cv2.boundingRect(touched.view(np.uint8))
     corners = np.array(
         [[[u, v] for u in (x - 2, x + width + 1) for v in (y - 2, y + height + 1)]], float
     )
     corners = cv2.transform(corners, cv2.invertAffineTransform(matrix))[0]
-    left, top, right, bottom = map(int, np.clip([corners.min(0), corners.max(0) + 1], 0, side).flat)
-    return (left, top, right, bottom) if width and left < right and top < bottom else None
+    box = np.clip([corners.min(0), corners.max(0) + 1], 0, len(picture))
+    left, top, right, bottom = map(int, box.flat)
+    if not (width and left < right and top < bottom):
+        return None
+    moved = np.column_stack([matrix[:, :2], matrix @ (left, top, 1)])
+    return picture[top:bottom, left:right], (top, left), moved
 
 
 def _following(colour: Floats, under: Pixels) -> Floats:

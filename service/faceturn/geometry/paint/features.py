@@ -6,11 +6,13 @@ from functools import cache
 import cv2
 import numpy as np
 
-from faceturn.arrays import Floats, Indices
+from faceturn.arrays import Floats, Indices, Pixels
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.model import JOINT, head_model
 from faceturn.geometry.head.parts import EYES, INNER_LIPS, IRIS_RADIUS_CM, MESH_POINTS
 from faceturn.geometry.head.retarget import Target
+from faceturn.geometry.paint.compose import lay_flow
+from faceturn.geometry.paint.teeth import Teeth
 from faceturn.geometry.paint.tile import Placement, Tile, border_fade, noise_at
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.raster import rasterise
@@ -23,7 +25,7 @@ FEATURE_CM = 12.0  # the box that PLACE spans
 SOFT_EDGE_CM = 0.14
 TEETH_CM = 0.8  # the most of the upper teeth that shows in an open mouth
 GAPING = (0.18, 0.38)  # its height over its width: a grin, and an open jaw
-KEPT_GAP = (0.8, 0.6)  # the source's gap over the target's: still stretched to fit, and painted
+KEPT_GAP = (0.88, 0.68)  # the source's gap over the target's: still stretched to fit, and painted
 SHUT_GAP_CM = (0.26, 0.06)  # the mesh leaves a little of a gap that is shut
 HIDDEN_DEGREES = (52.0, 40.0)  # the yaws between which the far eye comes into view
 
@@ -58,19 +60,25 @@ EYE_PAIR = Feature(EYES, above=0.0, margin=0.24, closing_margin=0.0)
 
 
 def feature_tile(
-    feature: Feature, head: Head, target: Target, shut: Floats | None = None
+    feature: Feature,
+    head: Head,
+    target: Target,
+    shut: Floats | None = None,
+    teeth: Teeth | None = None,
 ) -> Tile | None:
-    """None where the expression leaves the feature as it is. Training says how far it `shut`."""
+    """None where the expression leaves the feature as it is.
+
+    Training says how far it `shut`, and which `teeth` stay.
+    """
     moved = target.face - head.face
     opened, closed = feature.changes(head.face, target.face)
     opacities = np.maximum(opened, closed) if shut is None else np.ones_like(shut)
     relit = _relit(feature, head, target)
     if not (opacities.any() or relit):
         return None
-    middle = target.face[feature.openings[:, 0][:, [0, -1]]].mean((0, 1)) - (0, feature.above, 0)
-    centre = (target.pose.matrix() @ (middle - JOINT))[:2] + target.shift
-    placement = Placement(centre, target.pose.roll, DENSITY, SHAPE)
-    vertices = placement.points(target.applied(head).project(target.face), head)
+    if feature is MOUTH and opened.any():
+        teeth = _own_teeth(head, target)
+    middle, placement, vertices = _placed(feature, head, target)
     values = np.column_stack([(target.face - middle) / FEATURE_CM + 0.5, 0.5 - moved[:, 1] / 2])
     drawn, depth = rasterise(vertices, _face_triangles(), values, max(SHAPE))
     x, y, z, lift = drawn[:, : SHAPE[0]]
@@ -91,6 +99,7 @@ def feature_tile(
             dark += own * ramp(apart, IRIS_RADIUS_CM + 0.1, IRIS_RADIUS_CM - 0.1)
         else:
             dark += _throat(target, head, placement)
+            own *= teeth.below(vertices[edges], SHAPE, DENSITY) if teeth else 1
         hole += own * (share > 0)
         opacity += share * (own > 0)
     fade = border_fade(SHAPE)
@@ -100,6 +109,26 @@ def feature_tile(
         [hole * on_face * fade, relit * skin, noise, x, y, z, dark, lift], dtype=np.float32
     )
     return Tile(placement, maps.clip(0, 1), opacity.clip(0, 1))
+
+
+def keep_teeth(warp: Pixels, head: Head, target: Target) -> None:
+    """In place: undo the warp's stretch of the upper teeth. `head` is the source's, in `warp`."""
+    teeth = _own_teeth(head, target)
+    if abs(teeth.warped - teeth.share) > 0.005:
+        _, placement, vertices = _placed(MOUTH, head, target)
+        lay_flow(warp, head, placement, teeth.flow(vertices[INNER_LIPS], SHAPE))
+
+
+def _own_teeth(head: Head, target: Target) -> Teeth:
+    return Teeth.of(MOUTH.gaps(head.face).item(), MOUTH.gaps(target.face).item())
+
+
+def _placed(feature: Feature, head: Head, target: Target) -> tuple[Floats, Placement, Floats]:
+    """A tile's middle on the face, its placement, and the face in its pixels."""
+    middle = target.face[feature.openings[:, 0][:, [0, -1]]].mean((0, 1)) - (0, feature.above, 0)
+    centre = (target.pose.matrix() @ (middle - JOINT))[:2] + target.shift
+    placement = Placement(centre, target.pose.roll, DENSITY, SHAPE)
+    return middle, placement, placement.points(target.applied(head).project(target.face), head)
 
 
 def _relit(feature: Feature, head: Head, target: Target) -> float:
