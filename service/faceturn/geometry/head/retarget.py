@@ -9,6 +9,7 @@ from faceturn.arrays import Floats
 from faceturn.choices import Transfer
 from faceturn.geometry.head.expression import (
     MOUTH_MODES,
+    SMILE_MODE,
     lip_gap,
     open_eye,
     openness,
@@ -31,6 +32,7 @@ SHUT_EYES = (0.26, 0.16)  # height over width: open, and so narrow that it canno
 WINK = (0.14, 0.07)  # how much the eyes differ in it: a wink, and chance
 WIDEST_OPENED = 0.32
 UNDERREAD = 1.05  # the fit's prior makes every expression a little smaller than it is
+SMILE_UNDERREAD = 1.18  # and between two photos, some of a smile is taken for shape
 
 
 @dataclass(frozen=True)
@@ -168,6 +170,7 @@ def expression_change(weights: Floats) -> Floats:
     # Faces at rest differ a little in every mode. That is shape, and must not be carried over.
     noise = np.where(np.arange(len(weights)) < MOUTH_MODES, MOUTH_NOISE, MODE_NOISE)
     weights = weights * UNDERREAD * weights**2 / (weights**2 + noise**2)
+    weights[SMILE_MODE] *= SMILE_UNDERREAD
     return np.tensordot(weights, head_model().expression, 1)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from faceturn.arrays import Floats, Pixels
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.model import head_model, smooth_normals
-from faceturn.geometry.head.parts import MESH_POINTS, OUTER_LIPS
+from faceturn.geometry.head.parts import JAW, MESH_POINTS, OUTER_LIPS
 from faceturn.geometry.hull import fill_hull
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.matting import ALPHA, Matting
@@ -19,6 +19,7 @@ EXTENT = 0.35  # the least of the mask that may still be the thing
 MARGIN_CM = 0.3  # taken out beyond that, or a rim of the thing would turn with the head
 TWIN_FACING = (0.25, 0.55)  # cosines between which the face's other side becomes fit to copy
 TWIN_FEATHER_CM = 1.0
+NECK_CM = 2.0
 SEAM_CM = 0.25  # the blur between the fills of two regions
 UNMOVED_LEVELS = (14.0, 3.0)  # a frame's difference from its source: moved, and not
 FACE, BODY, BACKGROUND = range(3)
@@ -47,7 +48,8 @@ class HeldThings:
         # The matte takes in a little of what is around a hand.
         sure = (beyond > 2 * margin) & ~face
         is_body = np.where(sure, person, _spread(person[..., None], sure)[..., 0]) > 0.5
-        regions = np.where(face, FACE, np.where(is_body, BODY, BACKGROUND)).astype(np.uint8)
+        skin = face | (is_body & _under_jaw(head, len(mask)))
+        regions = np.where(skin, FACE, np.where(is_body, BODY, BACKGROUND)).astype(np.uint8)
         return cls(hole, regions, twins, Matting.fit(picture, mask, lowest=0), head.scale)
 
     def removed(self, square: Pixels) -> Pixels:
@@ -111,6 +113,13 @@ class Foreground:
             0, 255
         )
         return laid
+
+
+def _under_jaw(head: Head, side: int) -> NDArray[np.bool]:
+    """Where the neck is, which a chin that lifts draws up after it."""
+    jaw, neck = head.project(head.face[JAW[4:13]])[:, :2], np.zeros((side, side), np.uint8)
+    fill_hull(neck, np.vstack([jaw, np.add(jaw, (0, NECK_CM * head.scale))]), 1)
+    return neck > 0
 
 
 def _twins(head: Head, beyond: Floats) -> tuple[Floats, NDArray[np.bool]]:

@@ -17,6 +17,7 @@ from faceturn.geometry.ramp import ramp
 THICKEST_HAIR, WIDEST_HAIR, USUAL_HAIR = 6.0, 8.5, 2.5  # cm
 STANDING_CM = 4.0  # below the joint
 HAIR_RAYS = np.radians(np.linspace(-125, 125, 36))  # clockwise from the crown
+LOW_RAYS = math.radians(100)
 
 
 def sample(picture: Floats, points: Floats) -> Floats:
@@ -78,6 +79,9 @@ class Outline:
         # Next to a bystander a ray may end, and still have crossed part of them.
         clear = np.convolve(~self.ended, np.ones(5), "same") == 0
         hair = median([*self.beyond[clear], USUAL_HAIR])
+        # Where only the lowest rays go on, they run down long hair or a scarf to the shoulder.
+        for side in HAIR_RAYS < 0, HAIR_RAYS > 0:
+            clear[side] |= self.ended[side & (np.abs(HAIR_RAYS) < LOW_RAYS)].all()
         usual = (hair + 0.5) * head_model().hair[self.rim]
         beyond = np.where(clear, self.beyond + 1.5, np.minimum(self.beyond + 1.5, usual))
         limits = self.radius + beyond

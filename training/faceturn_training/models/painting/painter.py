@@ -70,12 +70,12 @@ class _Modulated(nn.Module):
 
 
 class _FaceHead(nn.Module):
-    """The face's light and flow. In layers that the hole's losses share, they hardly learn."""
+    """The face's light, and any flow. In layers that the hole's losses share, they hardly learn."""
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
         self.read, self.block = _conv(inputs, FACE_WIDTH, 1), _Modulated(FACE_WIDTH, gap=2)
-        self.out = zero_conv(FACE_WIDTH, 3 + 2, 3)
+        self.out = zero_conv(FACE_WIDTH, outputs, 3)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         x = self.read(x.contiguous(memory_format=torch.channels_last)).relu_()
@@ -107,11 +107,11 @@ class Painter(nn.Module):
         )
         self.out = nn.Conv2d(widths[0], 4 * (3 + 2 * sees_hole), 3, padding=1)
         nn.init.normal_(self.out.weight, 0, 0.004)
+        self.face = _FaceHead(widths[1] + 6 * len(PLACE_FREQUENCIES), 3 + 2 * sees_hole)
         if sees_hole:
             self.mix = zero_conv(widths[0], 1 + COLOURS)
-            self.face = _FaceHead(widths[1] + 6 * len(PLACE_FREQUENCIES))
         else:
-            self.light, self.tint = zero_conv(widths[1], 3), nn.Linear(STYLE, 3)
+            self.tint = nn.Linear(STYLE, 3)
 
     def forward(self, picture: Tensor, maps: Tensor, code: Tensor) -> Painting:
         return self.paint(picture, maps, code)[0]
@@ -141,11 +141,13 @@ class Painter(nn.Module):
         x = self.stem(x.contiguous(memory_format=torch.channels_last)) + more
         x, quarter = self._unet(x.relu_(), style)
         change, gates = F.pixel_shuffle(self.out(x).float().contiguous(), 2).tensor_split([3], 1)
+        placed = torch.cat([quarter, 2 * F.avg_pool2d(waves, 2).to(quarter.dtype)], 1)
+        light, flow = self.face(placed, style).float().contiguous().tensor_split([3], 1)
+        gain = _gain(light, maps)
         if not self.sees_hole:
             base = _enlarged(_blurred(picture, known), 8) * (1 - DARKER * maps[:, DARK, None])
             tint = 1 + 0.2 * self.tint(style).float()[..., None, None]
             paint = (base + change * level / 2) * tint
-            gain = _gain(self.light(quarter).float().contiguous(), maps)
             return Painting(paint, hole, torch.zeros_like(hole), gain), quarter
         person = maps[:, PERSON, None]
         base = self._mixed(x, _blurred(picture, person + 1e-3), palette_of(code))
@@ -154,9 +156,7 @@ class Painter(nn.Module):
         # Past the proxy the gate may keep loose hair. On it there is no way back to the smear.
         gate = torch.maximum(gate, 2 * person - 1)
         near = F.avg_pool2d(F.avg_pool2d(maps[:, RELIT, None], 4), 7, 1, 3)
-        placed = torch.cat([quarter, 2 * F.avg_pool2d(waves, 2).to(quarter.dtype)], 1)
-        light, flow = self.face(placed, style).float().contiguous().tensor_split([3], 1)
-        gain, flow = _gain(light, maps), flow * near * FLOW_PIXELS
+        flow = flow * near * FLOW_PIXELS
         return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain, flow), quarter
 
     def _mixed(self, features: Tensor, blur: Tensor, palette: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """PFA-GAN as a painter: two encoders, G's two U-Nets and their critics, in two sub-paths."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -41,8 +41,8 @@ class StepKind:
 
 # Eq. 13: reconstruction trains E_P, transformation trains E_A, and each has half of the steps.
 RECONSTRUCTION = StepKind("features", "pose_encoder", 0.5)
-TURN = StepKind("side", "identity_encoder", 0.45)
-EXPRESSION = StepKind("features", "identity_encoder", 0.05)
+TURN = StepKind("side", "identity_encoder", 0.36)
+EXPRESSION = StepKind("features", "identity_encoder", 0.14)
 STEP_KINDS = (RECONSTRUCTION, TURN, EXPRESSION)
 
 
@@ -92,6 +92,9 @@ class PaintingRecipe(PainterRecipe):
             own = (chance >= RANDOM_IDENTITY * (kind is RECONSTRUCTION)).float()
             code = torch.lerp(torch.rand_like(identity) * 2 - 1, identity, own)
             painting = networks[kind.painter](batch.picture, batch.maps, torch.cat([code, pose], 1))
+        if kind is RECONSTRUCTION:
+            # Its light is right already, and Muon would take full steps on no gradient.
+            painting = replace(painting, gain=painting.gain.detach())
         losses = codes.code_losses(identity, pose, stored["aim"], networks[kind.learner])
         emphasis = _ears(batch.maps) * self.settings.ears + 1 if kind is TURN else 1
         if kind is TURN:
