@@ -87,6 +87,29 @@ def test_an_expression_leaves_the_ears_and_the_hair(views):
         assert not (changed & (cv2.dilate(face, np.ones((7, 7))) == 0))[:lobes].any()
 
 
+def test_hair_that_spreads_to_the_shoulders_is_not_taken_for_a_bystander(views):
+    view, hair = views[0], np.zeros((CANVAS, CANVAS), np.float32)
+    corners = view.head.origin + view.head.scale * np.array(
+        [(-9, -8), (9, -8), (20, 14), (-20, 14)]
+    )
+    cv2.fillConvexPoly(hair, corners.astype(np.int32), 1)
+    matte = np.maximum(view.matte, hair)
+    person = Rig.fit(view.head, view.pixels, matte).proxy.person
+    assert (cv2.resize(matte, person.shape) - person).max() < 0.1
+
+
+@pytest.mark.parametrize(("yaw", "is_behind"), [(0, True), (60, False)])
+def test_a_head_passes_behind_its_neighbour_in_a_small_edit_only(views, yaw, is_behind):
+    view, beside = views[0], np.zeros((CANVAS, CANVAS), np.float32)
+    edge = int(view.head.landmarks[:, 0].max())
+    beside[:, edge:] = 1
+    rig = Rig.fit(view.head, view.pixels, view.matte, beside)
+    guide = rig.guide(retarget(view.head, None, yaw=yaw, roll=15, relative=True))
+    changed = blend(rig.source, view.pixels, guide) != view.pixels
+    assert changed[:, :edge].any()
+    assert changed[:, edge + 8 :].any() != is_behind
+
+
 def test_a_brim_goes_whole_with_its_head(views):
     view = views[0]
     x, y = view.head.landmarks[27, :2].astype(int) - (0, 32)

@@ -131,7 +131,9 @@ def test_a_grin_that_opens_keeps_its_upper_teeth_at_their_size(views, opened):
     assert warp[y, x, 0] / 4 == pytest.approx(y + 0.5 - now[0, 1], abs=0.6)
 
     tile = feature_tile(MOUTH, head, target)
-    teeth, under = tile.placement.points(np.array([[x, y, 0], now[1] - (0, 2, 0)]), head).astype(int)
+    teeth, under = tile.placement.points(np.array([[x, y, 0], now[1] - (0, 2, 0)]), head).astype(
+        int
+    )
     assert tile.maps[HOLE, teeth[1], teeth[0]] < 0.05 < 0.95 < tile.maps[HOLE, under[1], under[0]]
 
 

@@ -16,6 +16,7 @@ from faceturn.geometry.window import Window
 
 USUAL_HAIR_CM, CHIN_CM = 3.0, 7.0  # beyond the skull, and below the joint
 LEAST_OTHER_CM2 = 25.0  # of the matte beyond that, for faces to be looked for
+ABREAST_CM = 13.0  # a face's box, at the subject's scale
 SEARCHED = 1.5  # times the crop's side, as a face that it cuts in half is not found
 # In sides of a face's box: a head's height, its middle over the box's, and its hair's reach.
 HEAD_HEIGHT, SKULL_ABOVE, HEAD_REACH = 1.45, 0.25, 0.9
@@ -23,8 +24,11 @@ HEAD_HEIGHT, SKULL_ABOVE, HEAD_REACH = 1.45, 0.25, 0.9
 
 def without_bystanders(
     matte: Floats, pixels: Pixels, head: Head, detect: Callable[[Pixels], Sequence[Detection]]
-) -> Floats:
-    """The matte of the crop of a head in `pixels`, less what is nearer to another head."""
+) -> tuple[Floats, Floats | None]:
+    """The matte of the crop of a head in `pixels`, less what is nearer to another head.
+
+    With it comes a mask of the heads that are no further from the camera, if there are any.
+    """
     crop, size = head_crop(head), len(matte)
     head = crop.local_head(head, size)
     from_own = _distances(head_hull(head, len(matte)))
@@ -33,8 +37,8 @@ def without_bystanders(
         matte[:chin][from_own[:chin] > USUAL_HAIR_CM * head.scale].sum()
         < LEAST_OTHER_CM2 * head.scale**2
     ):
-        return matte
-    wider = replace(Window.of(crop), side=crop.side * SEARCHED).crop
+        return matte, None
+    wider, abreast = replace(Window.of(crop), side=crop.side * SEARCHED).crop, 0 * matte
     for face in detect(wider.cut(pixels, size)):
         box, other = face.window(SEARCHED), np.zeros(matte.shape, np.uint8)
         skull = box.y - SKULL_ABOVE * face.side
@@ -43,8 +47,10 @@ def without_bystanders(
         if other.any() and (from_own[other > 0] == 0).mean() < 0.5:
             from_other = _distances(other)
             reach = ramp(from_other / box.side, HEAD_REACH + 0.1, HEAD_REACH)
-            matte = matte * (1 - reach * ramp(from_own - from_other, 0, 3))
-    return matte
+            theirs = matte * reach * ramp(from_own - from_other, 0, 3)
+            matte = matte - theirs
+            abreast += theirs * (box.side > ABREAST_CM * head.scale)
+    return matte, abreast if abreast.any() else None
 
 
 def _distances(mask: Pixels) -> Floats:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from faceturn.arrays import Pixels
+from faceturn.arrays import Floats, Pixels
 from faceturn.choices import Landmarker
 from faceturn.faces.bystanders import without_bystanders
 from faceturn.faces.detector import MOST_FACES, Detection, Detector
@@ -64,8 +64,8 @@ class FaceFinder:
         """For a 256 x 256 picture, how surely each pixel belongs to a person, from 0 to 1."""
         return self._matte(pixels[None])[0][0]
 
-    def own_matte(self, crop: Pixels, pixels: Pixels, head: Head) -> NDArray[np.float32]:
-        """`matte` of the crop of a head in `pixels`, without other people's heads."""
+    def own_matte(self, crop: Pixels, pixels: Pixels, head: Head) -> tuple[Floats, Floats | None]:
+        """`matte` of the crop of a head in `pixels` without other heads, and those beside it."""
         return without_bystanders(self.matte(crop), pixels, head, self.detect)
 
     def occlusion(self, pixels: Pixels, head: Head) -> Occlusion:

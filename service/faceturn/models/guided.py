@@ -67,7 +67,8 @@ class WarpRenderer(Renderer):
         self._rig: Rig
 
         def rig() -> Rig:
-            return Rig.fit(local, picture, warp.finder.own_matte(picture, pixels, head), warp.each)
+            matte, beside = warp.finder.own_matte(picture, pixels, head)
+            return Rig.fit(local, picture, matte, beside, warp.each)
 
         self._rig, (source, self._still, self._codes) = warp.each(
             call, [rig, lambda: (*self._cuts(pixels), warp.encode(self._small))]

@@ -78,12 +78,26 @@ class Rig:
     picture: Pixels  # the crop at CANVAS
 
     @classmethod
-    def fit(cls, head: Head, picture: Pixels, matte: Floats, each: Each = map) -> "Rig":
-        """From a head in the pixels of its crop at CANVAS, and that crop's person matte."""
+    def fit(
+        cls,
+        head: Head,
+        picture: Pixels,
+        matte: Floats,
+        beside: Floats | None = None,
+        each: Each = map,
+    ) -> "Rig":
+        """From a head in the pixels of its crop at CANVAS, and that crop's person matte.
+
+        `beside` marks other heads, which this one passes behind.
+        """
         proxy = fit_proxy(head.scaled(GRID / len(matte)), matte)
         lowest = CANVAS if is_side_on(head) else head.origin[1] + LOWEST_UNCOVERED_CM * head.scale
         matting, scene = each(
-            call, [lambda: Matting.fit(picture, proxy.person, lowest), lambda: Scene.around(proxy)]
+            call,
+            [
+                lambda: Matting.fit(picture, proxy.person, lowest),
+                lambda: Scene.around(proxy, beside),
+            ],
         )
         return cls(proxy, scene, matting, picture)
 

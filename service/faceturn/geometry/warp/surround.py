@@ -21,6 +21,7 @@ NECK_CM, MOST_LEAN_CM = (
     6.0,
     4.0,
 )  # half a neck's width, and how far its base may lie behind the joint
+JUTTING_CM = 8.0  # how far a nose may come out over a neighbour, in a wide turn
 HEAD_CM = 7.5  # half a head's width
 HAIR_SQUEEZE, SHOULDER_STRETCH = 2.8, 2.0
 NAPE_ROWS_CM = np.arange(2.0, 9.0)  # below the joint
@@ -35,13 +36,17 @@ class Scene:
     sheet: Sheet
     body: Floats  # 1 on the person, and wherever a stray hair of theirs may be
     off_face: Floats  # x, y from each pixel to a stand-in that is not on the face
+    beside: Floats | None  # centimetres into other heads
 
     @classmethod
-    def around(cls, proxy: Proxy) -> "Scene":
+    def around(cls, proxy: Proxy, beside: Floats | None) -> "Scene":
         body = cv2.GaussianBlur(_grown((proxy.person > 0.15).astype(np.float32), 5), (5, 5), 0.9)
         # A profile's chin and nose reach further past the mesh than a frontal face's cheeks do.
         margin = 1 + round(2 * float(ramp(abs(proxy.head.pose.yaw), 10, 45)))
-        return cls(Sheet.fit(proxy), body, escape(_grown(proxy.face_cover, margin)))
+        if beside is not None:
+            others = (cv2.resize(beside, (GRID, GRID)) > 0.5).view(np.uint8)
+            beside = cv2.distanceTransform(others, cv2.DIST_L2, 3) / proxy.head.scale
+        return cls(Sheet.fit(proxy), body, escape(_grown(proxy.face_cover, margin)), beside)
 
 
 def surround(proxy: Proxy, scene: Scene, sway: Sway, moved: Floats, slight: float) -> Floats:
@@ -59,6 +64,8 @@ def surround(proxy: Proxy, scene: Scene, sway: Sway, moved: Floats, slight: floa
     swayed = np.hypot(*cv2.split(flow)) * np.maximum(body, scene.body)
     stirred = (np.maximum(moved, swayed) > 0.012 * proxy.head.scale).astype(np.float32)
     support = cv2.blur(cv2.dilate(stirred, np.ones((7, 7))), (5, 5)) * WINDOW
+    if scene.beside is not None:
+        support *= ramp(scene.beside - JUTTING_CM * (1 - slight), 0.5, 0)
     support[support < 1e-3] = 0
     return np.stack([*cv2.split(flow / GRID), 0 * body, 0 * body, body, support])
 
