@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -57,11 +58,12 @@ def test_trials_take_people_in_turn_and_pair_them_rightly():
     assert sorted(people[drawn.gallery]) == ["few", "many", "single"]
     assert len({people[trial.source] for trial in drawn.trials[:4]}) == 4
     for trial in drawn.trials:
-        assert trial.source != trial.other
+        assert (trial.source == trial.other) == (trial.task is Task.WILD)
         assert (people[trial.source] == people[trial.other]) == (trial.task is not Task.OTHER)
         assert abs(yaws[trial.source] - yaws[trial.other]) <= 55
     probes = {each.source: each.band for each in drawn.trials if each.task is Task.FRONTAL}
     assert (len(probes), probes[61], probes[62]) == (8, 30, 90)
+    assert {each.source for each in drawn.trials if each.task is Task.WILD} == {64, 65}
 
 
 def test_figures_and_sheet_tell_the_right_answer_from_wrong_ones(data):
@@ -106,8 +108,21 @@ def test_lightness_follows_the_skin_and_not_the_background(data):
         replace(portrait, fine=np.where(dimmed, portrait.pixels // 2, portrait.pixels))
         for dimmed in (person, ~person)
     )
-    assert measures.lightness(dim_room) == measures.lightness(portrait)
-    assert measures.lightness(dim_skin) < measures.lightness(portrait) - 25
+    real = FittedPicture.of(portrait)
+    assert measures.lightness(FittedPicture.of(dim_room)) == measures.lightness(real)
+    assert measures.drift(FittedPicture.of(dim_skin), real)["skin_drift"] < -25
+
+
+def test_drift_names_the_feature_that_changed(data):
+    real = FittedPicture.of(data[0])
+    face, pixels = real.head.face.copy(), real.pixels.copy()
+    face[measures.SPANS[1], 0] *= 0.9
+    for eye in real.head.landmarks[36:48, :2].reshape(2, 6, 2):
+        cv2.circle(pixels, eye.mean(0).astype(int), round(real.head.scale), (0, 90, 255), -1)
+    narrow = measures.drift(replace(real, head=replace(real.head, face=face)), real)
+    assert narrow == pytest.approx(dict.fromkeys(narrow, 0) | {"nose_drift": -10}, abs=1e-3)
+    blue = measures.drift(replace(real, pixels=pixels), real)
+    assert blue.pop("eye_drift") > 40 and not any(blue.values())
 
 
 def test_an_onnx_recogniser_sees_aligned_faces(data, thumbnail_recogniser):

@@ -37,6 +37,7 @@ class TrialResult:
     trial: Trial
     method: str
     lightness: float
+    set: str
     figures: Mapping[str, float]
     """Without an answer, only `answered` and `rank1`."""
     jpeg: bytes | None
@@ -62,20 +63,21 @@ class Evaluator:
     def run(self, trial: Trial, methods: list[Method]) -> Iterator[TrialResult]:
         portrait = self._data[trial.source]
         source, other = FittedPicture.of(portrait), FittedPicture.of(self._data[trial.other])
-        is_frontal = trial.task is Task.FRONTAL
-        target = frontal(source.head) if is_frontal else retarget(source.head, other.head)
-        lightness = measures.lightness(portrait)
+        target = (
+            frontal(source.head) if trial.task.is_frontal else retarget(source.head, other.head)
+        )
+        groups = measures.lightness(source), portrait.set
         for method in (each for each in methods if trial.task in each.tasks):
-            figures = {"answered": 0.0} | ({"rank1": 0.0} if is_frontal else {})
+            figures = {"answered": 0.0} | ({"rank1": 0.0} if trial.task is Task.FRONTAL else {})
             try:
                 meant = method.draw(source, target)
             except PoseOutOfRange:
-                yield TrialResult(trial, method.name, lightness, figures, None)
+                yield TrialResult(trial, method.name, *groups, figures, None)
                 continue
             if drawn := self._fit(meant.pixels) if self._refits else meant:
                 figures = self._measure(trial, drawn, other, target)
             jpeg = cv2.imencode(".jpg", cv2.cvtColor(meant.pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
-            yield TrialResult(trial, method.name, lightness, figures, jpeg)
+            yield TrialResult(trial, method.name, *groups, figures, jpeg)
 
     def _fit(self, pixels: Pixels) -> FittedPicture | None:
         try:
@@ -99,9 +101,11 @@ class Evaluator:
         if trial.task is Task.FRONTAL:
             match = self._gallery_rows[int(np.argmax(self._gallery @ embedding))]
             figures["rank1"] = float(match == trial.other)
+        if self._refits and trial.task.is_frontal:
+            figures |= measures.drift(drawn, other)
         elif self._refits:
             figures["expression_error"] = measures.expression_error(drawn.head, other.head)
-        if trial.task is not Task.OTHER:
+        if trial.task in (Task.SAME, Task.FRONTAL):
             pair = drawn.aligned(), other.aligned()
             figures |= {"psnr": measures.psnr(*pair), "ssim": measures.ssim(*pair)}
         return figures

@@ -4,11 +4,13 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import fmean
 
 from faceturn_training.evaluate.evaluator import TrialResult
 from faceturn_training.evaluate.trials import STEP, Task
 
+DRIFTS = {"skin_drift": "+.1f", "eye_drift": ".1f", "nose_drift": "+.1f", "lip_drift": "+.1f"}
 FORMATS = {
     "answered": ".1%",
     "likeness": ".3f",
@@ -17,14 +19,14 @@ FORMATS = {
     "expression_error": ".2f",
     "psnr": ".2f",
     "ssim": ".3f",
-}
+} | DRIFTS
 TONE_EDGES = (45, 62)
 TONES = ("dark (L* under 45)", "medium (L* 45 to 62)", "light (L* over 62)")
 
 
 @dataclass(frozen=True)
 class ReportRow:
-    """Means over one model's trials in one group. `by` is `all`, `angle` or `tone`."""
+    """Means over one model's trials in one group. `by` is `all`, `angle`, `tone` or `set`."""
 
     task: Task
     by: str
@@ -41,6 +43,7 @@ def summarise(results: Sequence[TrialResult]) -> list[ReportRow]:
         *_rows(results, "all", lambda result: "all"),
         *_rows(by_angle, "angle", _angle),
         *_rows(by_tone, "tone", lambda result: TONES[bisect(TONE_EDGES, result.lightness)]),
+        *_rows(sorted(results, key=attrgetter("set")), "set", attrgetter("set")),
     ]
 
 
@@ -50,18 +53,20 @@ def tables(rows: Sequence[ReportRow], tasks: Container[Task]) -> Iterator[str]:
             yield f"## {task}\n\nThe data holds no pair of faces for this task."
             continue
         names = [name for name in FORMATS if any(name in row.figures for row in own)]
-        angles = [row for row in own if row.by != "tone"]
-        tones = [row for row in own if row.by == "tone"]
+        drifts = [name for name in names if name in DRIFTS]
+        angles = [row for row in own if row.by in ("all", "angle")]
         yield f"## {task}"
-        yield _figures("yaw" if task is Task.FRONTAL else "turn", angles, names)
+        yield _figures("yaw" if task.is_frontal else "turn", angles, names)
         if task is Task.FRONTAL:
             yield _rank1([row for row in own if row.by == "angle"])
-        yield _figures("skin tone, model-labelled", tones, ["answered", "likeness"])
+        for by, heading in ("tone", "skin tone, model-labelled"), ("set", "set"):
+            groups = [row for row in own if row.by == by]
+            yield _figures(heading, groups, ["answered", "likeness", *drifts])
 
 
 def _angle(result: TrialResult) -> str:
     band = result.trial.band
-    return str(band) if result.trial.task is Task.FRONTAL else f"{band - STEP}-{band}"
+    return str(band) if result.trial.task.is_frontal else f"{band - STEP}-{band}"
 
 
 def _rows(

@@ -30,7 +30,7 @@ from faceturn_training.evaluate.sheets import contact_sheet
 from faceturn_training.evaluate.trials import Task, draw_trials
 
 UNTOUCHED, WARP = "untouched", "bare-warp"
-TASKS = {"pfa": frozenset({Task.OTHER, Task.SAME}), "dgpr": frozenset({Task.FRONTAL})}
+TASKS = {"pfa": frozenset({Task.OTHER, Task.SAME}), "dgpr": frozenset({Task.FRONTAL, Task.WILD})}
 
 
 class TrialRunner:

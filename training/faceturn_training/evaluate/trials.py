@@ -25,6 +25,12 @@ class Task(StrEnum):
     SAME = "reenact-same"
     """Driven by another photo of the same person, which is then the right answer."""
     FRONTAL = "frontalize"
+    WILD = "frontalize-wild"
+    """Of someone who has no frontal photo, so the source itself is the only standard."""
+
+    @property
+    def is_frontal(self) -> bool:
+        return self in (Task.FRONTAL, Task.WILD)
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,7 @@ class Trial:
     source: int
     other: int
     band: int
-    """The turn rounded up to a step, or for FRONTAL the source's yaw rounded to the nearest."""
+    """The turn rounded up to a step, or to the front the source's yaw rounded to the nearest."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,12 @@ def draw_trials(data: Prepared, count: int, seed: int) -> Trials:
             return None
         return Trial(Task.FRONTAL, source, frontal, STEP * band)
 
+    def wild(source: int) -> Trial | None:
+        is_turned = STEP <= yaws[source] <= LARGEST_TURN and pitches[source] <= LARGEST_PROBE_PITCH
+        if data.people[source] in frontal_of or not is_turned:
+            return None
+        return Trial(Task.WILD, source, source, STEP * round(yaws[source] / STEP))
+
     def first(trials: Iterable[Trial | None]) -> list[Trial]:
         return list(islice(filter(None, trials), count))
 
@@ -81,4 +93,5 @@ def draw_trials(data: Prepared, count: int, seed: int) -> Trials:
     others = first(reenact(Task.OTHER, row) for row in order)
     sames = first(reenact(Task.SAME, row) for row in order)
     gallery = {probe.other for probe in probes} | set(islice(frontal_of.values(), MOST_DISTRACTORS))
-    return Trials(others + sames + probes, sorted(gallery) if probes else [])
+    trials = others + sames + probes + first(map(wild, order))
+    return Trials(trials, sorted(gallery) if probes else [])
