@@ -7,11 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from statistics import median
-from typing import TypeVar
 
 from tools import Answer, Call
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,7 @@ class Rate:
         return f"{self.per_second:.1f} ({self.median_ms:,.0f} ms{refused})"
 
 
-def median_ms(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+def median_ms[Item](work: Callable[[Item], object], items: Iterable[Item]) -> float:
     """The first item only warms up."""
 
     def timed(item: Item) -> float:

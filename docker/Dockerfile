@@ -2,7 +2,7 @@
 #   docker build -f docker/Dockerfile --target cpu -t faceturn:0.1.0 .
 #   docker build -f docker/Dockerfile --target cuda -t faceturn:0.1.0-cuda .
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PATH=/opt/faceturn/bin:$PATH \
     NUMBA_CACHE_DIR=/tmp/numba \
     PYTHONUNBUFFERED=1

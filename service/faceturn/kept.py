@@ -5,13 +5,11 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from faceturn.imaging.photo import Photo, PhotoLike
 from faceturn.options import FitOptions
 from faceturn.settings import EngineSettings
-
-Fitted = TypeVar("Fitted")
 
 _MOST_FITS = 4
 
@@ -48,7 +46,9 @@ class KeptSource:
             **given
         }
 
-    def fitted(self, system: object, options: FitOptions, fit: Callable[[], Fitted]) -> Fitted:
+    def fitted[Fitted](
+        self, system: object, options: FitOptions, fit: Callable[[], Fitted]
+    ) -> Fitted:
         key = system, options.face, options.side, options.frame
         with self._lock:
             self._fits[key] = self._fits.pop(key, None) or fit()

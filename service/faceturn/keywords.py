@@ -6,22 +6,19 @@ The class is given behind a lambda that is never called, so a client need not im
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from faceturn.imaging.clip import ClipLike
     from faceturn.imaging.photo import PhotoLike
     from faceturn.kept import SourceLike
 
-Fields = ParamSpec("Fields")
-Result = TypeVar("Result", covariant=True)
 
-
-class SourceMethod(Protocol[Fields, Result]):
+class SourceMethod[**Fields, Result](Protocol):
     def __call__(self, source: SourceLike, *_: Fields.args, **options: Fields.kwargs) -> Result: ...
 
 
-class DrivenMethod(Protocol[Fields, Result]):
+class DrivenMethod[**Fields, Result](Protocol):
     def __call__(
         self,
         source: SourceLike,
@@ -31,25 +28,25 @@ class DrivenMethod(Protocol[Fields, Result]):
     ) -> Result: ...
 
 
-class ClipMethod(Protocol[Fields, Result]):
+class ClipMethod[**Fields, Result](Protocol):
     def __call__(
         self, source: SourceLike, driver: ClipLike, *_: Fields.args, **options: Fields.kwargs
     ) -> Result: ...
 
 
-def takes_source(
+def takes_source[**Fields, Result](
     options: Callable[[], Callable[Fields, object]],
 ) -> Callable[[Callable[..., Result]], SourceMethod[Fields, Result]]:
     return unchanged
 
 
-def takes_driver(
+def takes_driver[**Fields, Result](
     options: Callable[[], Callable[Fields, object]],
 ) -> Callable[[Callable[..., Result]], DrivenMethod[Fields, Result]]:
     return unchanged
 
 
-def takes_clip(
+def takes_clip[**Fields, Result](
     options: Callable[[], Callable[Fields, object]],
 ) -> Callable[[Callable[..., Result]], ClipMethod[Fields, Result]]:
     return unchanged

@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
@@ -19,8 +19,6 @@ from faceturn.imaging.clip import ClipLimits
 from faceturn.imaging.containers import open_clip
 from faceturn.imaging.encode import encode_still
 from faceturn.imaging.jpeg import JpegCompression
-
-Held = TypeVar("Held", bound=FrameSequence, covariant=True)
 
 MEDIA_TYPES = {
     "jpeg": "image/jpeg",
@@ -52,7 +50,7 @@ class Picture:
 
 
 @dataclass(frozen=True, eq=False)
-class Animation(Generic[Held]):
+class Animation[Held: FrameSequence]:
     """Frames of one size, as a `Picture`'s pixels are. With `loop` the file plays back too."""
 
     frames: Held

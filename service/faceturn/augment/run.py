@@ -14,14 +14,14 @@ from faceturn.augment.plan import AugmentPlan
 from faceturn.augment.processes import in_processes, on_chosen_device
 from faceturn.augment.rows import Summary, write_manifest
 from faceturn.errors import InvalidParameter
-from faceturn.keywords import Fields, unchanged
+from faceturn.keywords import unchanged
 from faceturn.settings import EngineSettings
 
 Progress = Callable[[int, int], None]
 Folder = str | os.PathLike[str]
 
 
-class AugmentFunction(Protocol[Fields]):
+class AugmentFunction[**Fields](Protocol):
     def __call__(
         self,
         folder: Folder,
@@ -35,7 +35,7 @@ class AugmentFunction(Protocol[Fields]):
     ) -> Summary: ...
 
 
-def _takes(options: Callable[Fields, object]) -> Callable[[Any], AugmentFunction[Fields]]:
+def _takes[**Fields](options: Callable[Fields, object]) -> Callable[[Any], AugmentFunction[Fields]]:
     return unchanged
 
 

@@ -7,7 +7,6 @@ import random
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TypeVar
 
 from faceturn.augment.files import printable
 from faceturn.augment.journal import JournalEntry, stamp
@@ -28,8 +27,6 @@ log = logging.getLogger(__name__)
 _STRENGTHS = {"s1": 2 / 9, "s2": 5 / 9, "s3": 1.0}
 _TRIES = 20
 _SUFFIXES = {"jpeg": "jpg", "png": "png"}
-
-Fitted = TypeVar("Fitted")
 
 
 class _Unreadable(RequestError):
@@ -112,7 +109,7 @@ class Worker:
             )
         return target
 
-    def _fit(self, fit: Callable[[Path], Fitted], name: str) -> Fitted:
+    def _fit[Fitted](self, fit: Callable[[Path], Fitted], name: str) -> Fitted:
         path = self._plan.folder / name
         try:
             # Opening a pipe would wait for ever.

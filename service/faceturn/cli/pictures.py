@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, cast, get_args
 
 import typer
 
@@ -34,7 +34,6 @@ Driver = Annotated[
 ]
 Out = Annotated[Path, typer.Option("--out", "-o", help="The result; its suffix sets the format.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the result's file if it exists.")]
-Written = TypeVar("Written", bound=DrawOptions | AnimateOptions)
 
 _SUFFIXES = {"jpeg": (".jpg", ".jpeg"), "strip": (".png",)}
 
@@ -160,7 +159,7 @@ def _frames_shown() -> Iterator[Callable[[int, int], None]]:
         yield show
 
 
-def _for_file(
+def _for_file[Written: DrawOptions | AnimateOptions](
     out: Path, force: bool, options: Written, formats: Any, *photos: Path | None
 ) -> Written:
     """Check the result's path before any work is done, and read the format from it."""

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 from urllib.parse import unquote
 
 import httpx
@@ -39,12 +39,11 @@ from faceturn.options import (
 )
 from faceturn.results import Analysis, Morph, Picture, Video
 
-Result = TypeVar("Result")
 Given = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class HttpCall(Generic[Result]):
+class HttpCall[Result]:
     path: str
     parse: Callable[[httpx.Response], Result]
     files: Mapping[str, bytes] = field(default_factory=dict)

@@ -9,7 +9,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import httpx
 
@@ -30,11 +30,8 @@ if TYPE_CHECKING:
     )
     from faceturn.results import Analysis, Morph, Picture, Video
 
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
-Result = TypeVar("Result")
 
-
-class _Connection(Generic[Http]):
+class _Connection[Http: (httpx.Client, httpx.AsyncClient)]:
     _HTTP: type[Http]
 
     def __init__(
@@ -112,7 +109,7 @@ class Client(_Connection[httpx.Client]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _send(self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
+    def _send[Result](self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
         call, retried = _prepare(choose), 0
         while True:
             with self._reaching():
@@ -164,7 +161,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _send(self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
+    async def _send[Result](self, choose: Callable[[Any], HttpCall[Result]]) -> Result:
         call, retried = await asyncio.to_thread(_prepare, choose), 0
         while True:
             with self._reaching():
@@ -175,7 +172,7 @@ class AsyncClient(_Connection[httpx.AsyncClient]):
             retried += 1
 
 
-def _prepare(choose: Callable[[Any], HttpCall[Result]]) -> HttpCall[Result]:
+def _prepare[Result](choose: Callable[[Any], HttpCall[Result]]) -> HttpCall[Result]:
     from faceturn.client import calls
 
     return choose(calls)

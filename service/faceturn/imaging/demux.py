@@ -12,8 +12,6 @@ from faceturn.imaging.clip import FIELD, Opener
 from faceturn.imaging.decode import reading
 
 _RESTART_SECONDS = 0.5
-# Python 3.11 gets PyAV 18, which would refuse a file whose title is not UTF-8.
-_LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
@@ -23,7 +21,7 @@ def demuxing(open: Opener, container: str, most_pixels: int) -> Iterator[InputCo
     options = {"protocol_whitelist": "none", "max_pixels": str(most_pixels)}
     with open() as file, reading(FIELD):
         try:
-            with av.open(file, "r", container, options, io_open=_refuse, **_LENIENT) as opened:
+            with av.open(file, "r", container, options, io_open=_refuse) as opened:
                 yield opened
         except av.error.MemoryError as error:
             raise ValueError("a length in the file is absurd") from error

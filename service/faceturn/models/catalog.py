@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from faceturn import geometry
 from faceturn.errors import BundleError, DeviceError, InvalidParameter, PoseOutOfRange
@@ -38,8 +38,6 @@ _OWN_CROP: dict[str, Sequence[Any]] = {"output": ["crop"], "frame": ["face"]}
 _NO_GAZE: dict[str, Sequence[Any]] = {"gaze": ["head"], "gaze_x": [0], "gaze_y": [0]}
 _log = logging.getLogger(__name__)
 
-Asked = TypeVar("Asked", bound=FitOptions)
-
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -64,7 +62,7 @@ class Model:
     system: System
     sha256: str
 
-    def narrow(self, options: Asked) -> Asked:
+    def narrow[Asked: FitOptions](self, options: Asked) -> Asked:
         """Refuse what was asked for and this model lacks, and give it defaults that it has."""
         defaults = {}
         for name, value in options:
@@ -145,7 +143,7 @@ class Catalog:
         why = f"Model {name} is unusable, and the log says why. " if name in self.unusable else ""
         raise InvalidParameter(f"{why}model must be one of: {', '.join(models)}.", "model")
 
-    def choose_for(self, system: str, options: Asked) -> tuple[Model, Asked]:
+    def choose_for[Asked: FitOptions](self, system: str, options: Asked) -> tuple[Model, Asked]:
         """The model that some options name, and those options narrowed to it."""
         model = self.choose(system, options.model)
         return model, model.narrow(options)

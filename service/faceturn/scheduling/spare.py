@@ -4,12 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from itertools import islice
-from typing import TypeVar
 
 from faceturn.scheduling.job import current_job
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Any more would only wait for the GIL.
 _MOST_HELPERS_A_CALL = 3
@@ -25,12 +21,16 @@ class SideBySide:
         self.width = 1 + min(helpers, _MOST_HELPERS_A_CALL)
         self._threads = ThreadPoolExecutor(max(helpers, 1), "helper")
 
-    def __call__(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def __call__[Item, Result](
+        self, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
         left = iter(items)
         while some := list(islice(left, 1 if current_job().is_crowded else self.width)):
             yield from self._together(work, *some)
 
-    def _together(self, work: Callable[[Item], Result], own: Item, *rest: Item) -> list[Result]:
+    def _together[Item, Result](
+        self, work: Callable[[Item], Result], own: Item, *rest: Item
+    ) -> list[Result]:
         offers = [self._threads.submit(copy_context().run, work, item) for item in rest]
         try:
             results = [work(own)]

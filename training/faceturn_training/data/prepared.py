@@ -188,7 +188,7 @@ class Prepared:
     def __len__(self) -> int:
         return len(self.people)
 
-    def __getitem__(self, row: int) -> Portrait:
+    def __getitem__(self, row: int | np.integer) -> Portrait:
         shard, start, *cuts, end = self._places[row]
         stored = self._shards[shard]
         if not is_whole(lambda at, count: bytes(stored[at : at + count]), (start, *cuts, end)):

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from faceturn_training.errors import TrainingError
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
-Values = TypeVar("Values", bound="DataclassInstance")
 
-
-def require_known(kind: type[Values], stored: Mapping[str, Any], where: object) -> None:
+def require_known[Values: "DataclassInstance"](
+    kind: type[Values], stored: Mapping[str, Any], where: object
+) -> None:
     if unknown := stored.keys() - {each.name for each in fields(kind)}:
         raise TrainingError(
             f"{where} holds {', '.join(sorted(unknown))}, which this Faceturn does not know. "
@@ -20,7 +20,9 @@ def require_known(kind: type[Values], stored: Mapping[str, Any], where: object) 
         )
 
 
-def from_stored(kind: type[Values], stored: Mapping[str, Any], where: object) -> Values:
+def from_stored[Values: "DataclassInstance"](
+    kind: type[Values], stored: Mapping[str, Any], where: object
+) -> Values:
     require_known(kind, stored, where)
     try:
         return kind(**stored)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from faceturn_training.trainer.muon import KernelMuon
 from faceturn_training.trainer.recipe import Recipe
 
-Module = TypeVar("Module", bound=nn.Module)
 LARGEST_GRADIENT = 2.0
 
 
@@ -50,7 +49,7 @@ class AdversarialRecipe(Recipe):
         """Output layers, all narrow, and vectors learn better by Adam."""
         return parameter.ndim > 1 and len(parameter) > 16
 
-    def placed(self, module: Module) -> Module:
+    def placed[Module: nn.Module](self, module: Module) -> Module:
         return module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def autocast(self) -> torch.autocast:

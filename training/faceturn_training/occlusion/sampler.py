@@ -171,7 +171,7 @@ class OcclusionSampler:
 
 def _can_be_cut(joints: Floats) -> bool:
     inside = ((joints[:, :2] > 0) & (joints[:, :2] < CANVAS)).all(1)
-    return inside.mean() > 0.9 and hand_scale(joints) > LEAST_HAND_SCALE
+    return bool(inside.mean() > 0.9) and hand_scale(joints) > LEAST_HAND_SCALE
 
 
 def _photographed(stage: Stage, points: Floats, rng: Generator) -> Arrays:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, get_args, get_type_hints
 
 import numpy as np
 
-from faceturn_training.data.stored import Values, require_known
+from faceturn_training.data.stored import require_known
 from faceturn_training.errors import TrainingError
 
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 LARGEST = float(np.finfo(np.float32).max)
 
 
-def assign(defaults: Values, stored: Mapping[str, Any], assignments: Iterable[str]) -> Values:
+def assign[Values: "DataclassInstance"](
+    defaults: Values, stored: Mapping[str, Any], assignments: Iterable[str]
+) -> Values:
     require_known(type(defaults), stored, "The checkpoint")
     values = {key: _frozen(value) for key, value in stored.items()}
     values.update(_parse(defaults, assignment) for assignment in assignments)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import Field, dataclass
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,6 @@ from torch.optim import Optimizer
 
 from faceturn.arrays import Pixels
 from faceturn_training.data.prepared import Prepared
-
-Data = TypeVar("Data")
 
 
 @dataclass(frozen=True)
@@ -25,7 +23,7 @@ class Graph:
     outputs: Sequence[str]
 
 
-class Trainable(ABC, Generic[Data]):
+class Trainable[Data](ABC):
     """Networks, with the way that they learn: all that the loop needs."""
 
     generators: nn.ModuleDict
@@ -44,7 +42,7 @@ class Trainable(ABC, Generic[Data]):
     def step(self, batch: Any) -> dict[str, Tensor]:
         """Update the networks once. Return detached scalar losses, still on the device."""
 
-    def set_progress(self, spent: float) -> None:
+    def set_progress(self, spent: float) -> None:  # noqa: B027
         """Told the share of the budget that is spent, before each batch is asked for."""
 
     def preview(self, generators: nn.ModuleDict, data: Data) -> Pixels | None:

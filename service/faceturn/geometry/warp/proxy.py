@@ -188,7 +188,7 @@ def _texture(head: Head, shell: Floats, at_rest: Floats, normals: Floats, seen: 
     outer = np.arange(len(shell)) >= MESH_POINTS
     enough = seen >= 0.15 - 0.12 * _scalp()
     hidden = np.flatnonzero(outer & ~enough)
-    shown = np.flatnonzero(np.where(outer, enough, np.pad(outer_face, (0, outer.sum())) > 0.9))
+    shown = np.flatnonzero(np.where(outer, enough, np.pad(outer_face, (0, int(outer.sum()))) > 0.9))
     from_face, ones = ~outer[shown], np.ones(len(hidden))
     # Each column of the first and row of the second make one penalty.
     takers = np.column_stack([ones, model.hair[hidden], _scalp()[hidden]]).astype(np.float32)
