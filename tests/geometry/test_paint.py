@@ -40,7 +40,7 @@ def flat_paint(tile, under, share):
 def test_the_hole_grows_smoothly_from_nothing(rig, side):
     tiles = [turned(rig, side * yaw)[0] for yaw in range(62)]
     areas = np.array([tile.maps[HOLE].sum() if tile else 0 for tile in tiles])
-    assert areas[:9].max() == 0
+    assert areas[:18].max() == 0
     assert np.diff(areas).min() + 0.01 * areas[-1] >= 0 and np.diff(areas).max() < 0.12 * areas[-1]
 
 

@@ -35,7 +35,6 @@ from faceturn_training.data.odds import draw_row
 from faceturn_training.data.prepared import Prepared
 from faceturn_training.data.rendering import render
 from faceturn_training.data.tiles import (
-    LEAST_TURN,
     WHOLE,
     TileSample,
     TileSampler,
@@ -46,6 +45,7 @@ from faceturn_training.data.tiles import (
 )
 
 FRONTAL_DEGREES = (20.0, 10.0)  # off the front: no truth, and a good one
+LEAST_TURN = 14.0  # degrees
 CROP_SHARE = 0.75  # of the samples; the others keep the body, as a whole photo does
 
 

@@ -209,7 +209,7 @@ class Prepared:
             labels=Labels(yaw, pitch, str(self.expressions[row])),
         )
 
-    def points(self, row: int) -> Floats:
+    def points(self, row: int | np.integer) -> Floats:
         """`Portrait.points`, without decoding the pictures."""
         shard, start, end, *_ = self._places[row]
         steps = np.array(self._shards[shard][start:end]).view("<i2")

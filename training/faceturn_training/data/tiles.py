@@ -15,7 +15,7 @@ from faceturn.geometry.head.parts import OPENINGS
 from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.head.retarget import Target, retarget
 from faceturn.geometry.paint.features import DARK, EYE_PAIR, MOUTH, feature_tile, mouth_shape
-from faceturn.geometry.paint.side import side_tile
+from faceturn.geometry.paint.side import OPENING_DEGREES, side_tile
 from faceturn.geometry.paint.stretch import PERSON, STRETCH
 from faceturn.geometry.paint.teeth import Teeth
 from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
@@ -39,7 +39,7 @@ from faceturn_training.data.rendering import render
 from faceturn_training.data.stream import Arrays
 
 CROWD = 0.7  # a person with n photos is drawn n ** (1 - CROWD) times as often as one with one
-LEAST_TURN = 14.0  # degrees
+LEAST_TURN = sum(OPENING_DEGREES) / 2
 WARPED_SHARE = 0.4  # of the round trips, whose face is the warp's too, as it is when served
 WHOLE = np.full((CANVAS, CANVAS), 255, np.uint8)
 ANYWHERE = 0.08  # the share of sources at any yaw, which is how frontal photos teach
@@ -89,7 +89,7 @@ class TileSampler:
                 yaw = rng.uniform(-50, 50)
             turn = pose.turn_to(Pose(yaw, pitch))
             # A small hole, or a blurred or black photo, teaches little.
-            worth = ramp(turn, LEAST_TURN, 28) * (0.3 + 0.7 * sharpness(portrait))
+            worth = ramp(turn, LEAST_TURN, 32) * (0.3 + 0.7 * sharpness(portrait))
             worth *= 0.3 + 0.7 * ramp(portrait.fine[::8, ::8].std(), 25, 50)
             if rng.random() < worth and turn < self._widest + 10:
                 break

@@ -20,7 +20,7 @@ from faceturn.geometry.warp.guide import Guide
 from faceturn.geometry.warp.proxy import Proxy
 
 SHAPE, DENSITY = (192, 176), 7.3
-OPENING_DEGREES = (10.0, 22.0)  # the turns between which the tile fades in
+OPENING_DEGREES = (18.0, 28.0)  # the turns between which the tile fades in: a real ear beats paint
 OUTLINE_CM = 2.6  # how far past the proxy the hole reaches in a wide turn
 
 
@@ -31,13 +31,21 @@ def side_tile(proxy: Proxy, guide: Guide, target: Target) -> Tile | None:
         return None
     placement = _placement(target.pose, target.pose.yaw - source.yaw)
     maps = HeadMaps.draw(proxy, guide, target.pose, placement, _outside_features())
-    reach = 1 + round(OUTLINE_CM * DENSITY * float(ramp(turn, 0, 45)))
-    # A square is separable, and the blur rounds it.
-    beyond = cv2.dilate(maps.lacking, np.ones((reach * 3 // 2 | 1, 2 * reach + 1)))
+    # Faded paint past the outline would be a ghost, so there the hole grows in place of fading in.
+    beyond = _grown(maps.lacking, OUTLINE_CM * DENSITY * float(ramp(turn, OPENING_DEGREES[0], 42)))
     fade = border_fade(SHAPE) * ramp(maps.below, *COLLAR_CM) * ramp(turn, *OPENING_DEGREES)
     hole = cv2.GaussianBlur(np.maximum(maps.lacking, beyond * (1 - maps.on_head)), (9, 9), 2)
     relit = cv2.blur(ramp(maps.rigidity, 0, 0.4), (7, 7)) * maps.solid * ramp(turn, 0, 35)
     return Tile(placement, maps.stacked(hole * fade, relit * fade), np.ones(SHAPE, np.float32))
+
+
+def _grown(mask: Floats, reach: float) -> Floats:
+    """By a box, which a blur rounds. Grown by whole pixels, a morph's outline would jump."""
+    for axis, radius in enumerate((0.75 * reach, reach)):
+        lines = (np.ones(2 * int(radius) + more) for more in (1, 3))
+        inner, outer = (cv2.dilate(mask, np.expand_dims(line, 1 - axis)) for line in lines)
+        mask = cv2.addWeighted(inner, 1 - radius % 1, outer, radius % 1, 0)
+    return mask
 
 
 def _placement(pose: Pose, swing: float) -> Placement:

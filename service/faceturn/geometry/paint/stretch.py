@@ -25,7 +25,8 @@ HEAD_CM = np.array([24.0, 32.0, 24.0])  # the box that PLACE spans
 EDGE_ON = 0.15  # what is seen edge on still shows this much, as heads are not smooth
 # The source's resolution over the result's at which a hole starts, and at which it is whole.
 SKIN_RESOLUTION, HAIR_RESOLUTION = (0.58, 0.4), (0.52, 0.34)
-HAIR_DEGREES = (24.0, 44.0)  # the turns between which a hole fades in on the scalp
+HAIR_DEGREES = (30.0, 50.0)  # the turns between which a hole fades in on the scalp
+HANGING_CM = (1.2, 2.2)  # of hair or cloth, which then hides the ear and the neck
 COLLAR_CM = (10.0, 7.5)  # below the joint
 
 
@@ -51,7 +52,8 @@ class HeadMaps:
         head, model, (rows, columns) = proxy.head, head_model(), placement.shape
         side, resolution = -1 if placement.mirrored else 1, _resolution(head.pose, pose)
         # Stretched hair still looks like hair, and an ear does not.
-        scalp = model.hair * ramp(model.mean[:, 1], -6.0, -8.5)
+        hanging = ramp(proxy.hair, *HANGING_CM) * ramp(model.mean[:, 2], -4.0, -2.0)
+        scalp = np.maximum(model.hair * ramp(model.mean[:, 1], -6.0, -8.5), hanging)
         skin, hair = (ramp(resolution, *each) for each in (SKIN_RESOLUTION, HAIR_RESOLUTION))
         hair *= ramp(head.pose.turn_to(pose), *HAIR_DEGREES)
         lacking = (skin + scalp * (hair - skin)) * paintable

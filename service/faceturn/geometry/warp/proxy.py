@@ -31,6 +31,7 @@ class Proxy:
 
     head: Head
     shell: Floats  # V x 3 in the head frame, hair included
+    hair: Floats  # V: how thick it lies, in centimetres
     at_rest: Floats  # V x 3: the shell where the photo has it
     seen: Floats  # V, 0 to 1: how squarely the photo shows each vertex; 0 where it is hidden
     texture: Floats  # V x 2: where to take each vertex's colour once the head has turned
@@ -100,7 +101,7 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
     seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
-    return Proxy(head, shell, at_rest, seen, texture, face_cover, person, _inward(person))
+    return Proxy(head, shell, thickness, at_rest, seen, texture, face_cover, person, _inward(person))
 
 
 def _inward(person: Floats) -> Floats:

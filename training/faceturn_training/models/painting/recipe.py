@@ -58,8 +58,8 @@ class PaintSettings:
 
     def __post_init__(self) -> None:
         require_positive(self, "echo", "stored")
-        if not 20 <= self.widest <= 180 or not self.pairs + self.turn_backs:
-            raise TrainingError("widest is from 20 to 180, and pairs or turn_backs is above zero.")
+        if not 30 <= self.widest <= 180 or not self.pairs + self.turn_backs:
+            raise TrainingError("widest is from 30 to 180, and pairs or turn_backs is above zero.")
 
     def for_gpu(self, gigabytes: float) -> Self:
         """A card learns far faster than workers make samples, so it holds and shows more."""
