@@ -12,7 +12,7 @@ from faceturn.geometry.conditioning import pose_code, sketch
 from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.paint.compose import Paint
-from faceturn.geometry.paint.front import front_tile, head_layers, is_squared, whole_tile
+from faceturn.geometry.paint.front import front_tile, head_layers, whole_tile
 from faceturn.geometry.warp.blend import blend
 from faceturn.geometry.warp.guide import Guide
 from faceturn.models.guided import Frames, Warp, WarpRenderer
@@ -47,9 +47,6 @@ class FrontRenderer(PaintingRenderer):
         under = placement.cut(self._blend(self._guide(target)), self._head)
         drawn, _ = self._sketch(under, target, placement.mirrored)
         return _on_paper(drawn[0, 0, :, :: -1 if placement.mirrored else 1], self._wanted)
-
-    def _guide(self, target: Target) -> Guide:
-        return self._rig.guide(target, is_squared(self._rig.proxy, target))
 
     def _painters(self, targets: Sequence[Target]) -> Painters:
         return lambda numbers, guides, warps: list(

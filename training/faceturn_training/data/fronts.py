@@ -12,7 +12,7 @@ from faceturn.geometry.head.fit import Head
 from faceturn.geometry.head.model import head_model
 from faceturn.geometry.head.parts import MESH_POINTS
 from faceturn.geometry.head.retarget import Target, frontal, retarget
-from faceturn.geometry.paint.front import SHAPE, front_tile, head_layers, is_squared
+from faceturn.geometry.paint.front import SHAPE, front_tile, head_layers
 from faceturn.geometry.paint.stretch import PERSON, STRETCH
 from faceturn.geometry.paint.tile import HOLE, RELIT, Tile
 from faceturn.geometry.ramp import ramp
@@ -123,7 +123,7 @@ class _Warped:
     def __init__(self, source: FaceCrop, target: Target) -> None:
         self._source, self._target = source, target
         rig = Rig.fit(source.head, source.pixels, source.matte)
-        guide = rig.guide(target, is_squared(rig.proxy, target))
+        guide = rig.guide(target)
         tile = front_tile(rig.proxy, guide, target)
         assert tile
         self._tile: Tile = tile

@@ -16,7 +16,7 @@ from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.guide import CANVAS, Guide, Rig
 from faceturn.geometry.warp.proxy import GRID, Proxy
 from faceturn.geometry.warp.surface import MIRRORED, SEEN
-from faceturn.geometry.warp.surround import is_side_on
+from faceturn.geometry.warp.surround import is_squared
 
 SHAPE = (CANVAS, CANVAS)
 FRONT_MAPS = MAPS + 2  # the guide's MIRRORED and SEEN come last
@@ -25,11 +25,6 @@ OPENING_DEGREES, WIDE_DEGREES = (10.0, 20.0), (20.0, 36.0)
 WHOLE_DEGREES = (55.0, 72.0)  # and the whole head: what a profile shows of a face is too little
 SHOULDER_DROP_CM = 4.0
 OUTLINE_PIXELS, RIM_PIXELS = 12, 7  # how far that hole reaches past the person, and into the head
-
-
-def is_squared(proxy: Proxy, target: Target) -> bool:
-    """Whether the shoulders are drawn from the front too."""
-    return target.may_turn_body and is_side_on(proxy.head) and abs(target.pose.yaw) < 10
 
 
 def whole_tile(head: Head, pose: Pose) -> Placement:

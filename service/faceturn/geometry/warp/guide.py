@@ -23,7 +23,9 @@ from faceturn.geometry.warp.surround import (
     BODY_FLOW,
     SURROUND_CHANNELS,
     Scene,
+    drop_front,
     is_side_on,
+    is_squared,
     square_up,
     surround,
 )
@@ -105,8 +107,8 @@ class Rig:
     def source(self) -> Separated:
         return self.matting.separate(self.picture)
 
-    def guide(self, target: Target, squared: bool = False) -> Guide:
-        """With `squared`, a body that was seen from the side is made to face the camera."""
+    def guide(self, target: Target) -> Guide:
+        squared = is_squared(self.proxy, target)
         posed = self.proxy.posed(target, squared)
         sway = self.scene.sheet.sway(self.proxy, target, posed)
         surface = pose_surface(self.proxy, target, posed, sway)
@@ -115,4 +117,8 @@ class Rig:
         # cv2.magnitude rounds by where its arrays lie in memory, so results would vary.
         moved = np.hypot(across, down) * cover * GRID
         around = surround(self.proxy, self.scene, sway, moved, self.proxy.slight(target))
-        return Guide(surface, flows, square_up(around, self.proxy) if squared else around)
+        if squared:
+            around = square_up(around, self.proxy)
+        elif is_side_on(self.proxy.head):
+            drop_front(around, self.proxy, target.pose.yaw)
+        return Guide(surface, flows, around)

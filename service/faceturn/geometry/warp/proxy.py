@@ -101,7 +101,9 @@ def fit_proxy(head: Head, matte: Floats) -> Proxy:
     texture[:MESH_POINTS] += _inside_profile(head, texture[:MESH_POINTS], mesh * matte)
     texture += ears.share[:, None] * (head.project(ears.places)[:, :2] - texture)
     seen, face_cover = np.maximum(seen, 0.45 * ears.share), np.maximum(face_cover, ears.cover)
-    return Proxy(head, shell, thickness, at_rest, seen, texture, face_cover, person, _inward(person))
+    return Proxy(
+        head, shell, thickness, at_rest, seen, texture, face_cover, person, _inward(person)
+    )
 
 
 def _inward(person: Floats) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from faceturn.arrays import Floats
 from faceturn.geometry.head.fit import Head
+from faceturn.geometry.head.retarget import Target
 from faceturn.geometry.ramp import ramp
 from faceturn.geometry.warp.outline import sample
 from faceturn.geometry.warp.proxy import GRID, Proxy
@@ -23,7 +24,10 @@ NECK_CM, MOST_LEAN_CM = (
 )  # half a neck's width, and how far its base may lie behind the joint
 JUTTING_CM = 8.0  # how far a nose may come out over a neighbour, in a wide turn
 HEAD_CM = 7.5  # half a head's width
-HAIR_SQUEEZE, SHOULDER_STRETCH = 2.8, 2.0
+# By centimetres below the joint, how much of a side view's depth makes one of a front view's width.
+SQUEEZE = (-7.0, 0.0, 7.0, 12.0), (14.0, 6.0, 4.5, 0.7)
+SHOULDER_CM = (7.0, 8.5, 9.5, 16.0, 21.0), (-9.0, 0.0, 8.0, 11.0, 16.0)  # aside, and below
+LEAVING_DEGREES = (30.0, 40.0)
 NAPE_ROWS_CM = np.arange(2.0, 9.0)  # below the joint
 
 WINDOW = ramp(np.minimum(PIXELS, GRID - PIXELS), 0.5, 3).prod(-1).astype(np.float32)
@@ -74,6 +78,22 @@ def is_side_on(head: Head) -> bool:
     return abs(head.pose.yaw) > SIDE_ON_DEGREES
 
 
+def is_squared(proxy: Proxy, target: Target) -> bool:
+    """Whether the shoulders are drawn from the front too."""
+    return target.may_turn_body and is_side_on(proxy.head) and abs(target.pose.yaw) < 10
+
+
+def drop_front(around: Floats, proxy: Proxy, yaw: float) -> None:
+    """In place. A brim, a lens or a beard that juts from a profile goes as the face leaves it."""
+    head = proxy.head
+    ahead, below = cv2.split((PIXELS - head.origin) / head.scale)
+    ahead *= np.sign(head.pose.yaw)
+    jutting = ramp(ahead, NECK_CM, NECK_CM + 1) * ramp(below - ahead / 2, 4, 3)
+    # Of something that leaves the crop, the rest would be left in the air.
+    if (jutting * proxy.person)[:, [0, -1]].max() < 0.5:
+        around[BODY] *= 1 - jutting * ramp(abs(head.pose.yaw) - abs(yaw), *LEAVING_DEGREES)
+
+
 def square_up(around: Floats, proxy: Proxy) -> Floats:
     """The surround with the body's back half on both sides. A nape's slope is a shoulder's."""
     head, back = proxy.head, -np.sign(proxy.head.pose.yaw)
@@ -86,13 +106,14 @@ def square_up(around: Floats, proxy: Proxy) -> Floats:
         (down - head.origin[1]) / head.scale,
     )
     # Hair that hung far behind closes in on the head, and a back's slope widens to shoulders.
-    spread = np.interp(below, (5, 10), (HAIR_SQUEEZE, 1 / SHOULDER_STRETCH))
+    spread = np.interp(below, *SQUEEZE)
     behind = np.minimum(aside, NECK_CM + (aside - NECK_CM) * np.minimum(spread, 1))
     behind += np.maximum(aside - HEAD_CM, 0) * np.maximum(spread - 1, 0)
     behind += max(lean, 0) * ramp(below, -2, 4)
-    places = np.dstack([head.origin[0] + back * behind * head.scale, down])
+    places = np.dstack([(head.origin[0] + back * behind * head.scale).clip(2, GRID - 2), down])
     across, down, *_, body, _ = (sample(each, places) for each in around)
-    body *= ramp(np.abs(places[..., 0] - GRID / 2), GRID / 2, GRID / 2 - 2)
+    # What the crop cuts off runs on, as far as a shoulder does.
+    body *= ramp(below - np.interp(aside, *SHOULDER_CM), -0.3, 0.3)
     flow = cv2.merge([across, down]) + (places - PIXELS) / GRID
     squared = np.stack([*np.moveaxis(flow, -1, 0), 0 * body, 0 * body, body, body])
     squared[SUPPORT] = 1
