@@ -72,10 +72,12 @@ def targets(figures: Figures) -> None:
             )
 
         alone = ms("reenact")
+        turns = [Call("/reenact", *photos, yaw=35) for photos in inputs("reenact", "512 px")]
         rows = [
             ("One FAN pass, ms", fan_ms()),
             ("`/reenact`, ms", alone),
             ("One FAN pass over `/reenact`", fan_ms() / alone),
+            ("`/reenact` with `yaw=35`, ms", median_ms(partial(answered, port=port), turns)),
             ("`/frontalize` over `/reenact`", ms("frontalize") / alone),
             ("`/interpolate` over `/reenact`", ms("interpolate") / alone),
             ("`/analyze` of 12 MP over 512 px", ms("analyze", "12 MP") / ms("analyze")),
