@@ -1,7 +1,7 @@
 """Running one trial through each model, and measuring what comes out."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -63,9 +63,10 @@ class Evaluator:
     def run(self, trial: Trial, methods: list[Method]) -> Iterator[TrialResult]:
         portrait = self._data[trial.source]
         source, other = FittedPicture.of(portrait), FittedPicture.of(self._data[trial.other])
-        target = (
-            frontal(source.head) if trial.task.is_frontal else retarget(source.head, other.head)
-        )
+        if trial.task.is_frontal:
+            target = replace(frontal(source.head), may_turn_body=True)
+        else:
+            target = retarget(source.head, other.head)
         groups = measures.lightness(source), portrait.set
         for method in (each for each in methods if trial.task in each.tasks):
             figures = {"answered": 0.0} | ({"rank1": 0.0} if trial.task is Task.FRONTAL else {})
