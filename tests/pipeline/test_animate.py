@@ -48,13 +48,14 @@ def test_the_lips_follow_speech(engine, acted, animated):
 
 
 def test_a_still_and_noisy_driver_moves_nothing(animated, turning):
-    noise = np.random.default_rng(0).normal(0, 5, (12, 256, 256, 3))
-    noisy = list((turning[0] + noise).clip(0, 255).astype(np.uint8))
-    steady, shaking = (
-        np.abs(np.diff(np.array(animated(noisy, smooth=smooth), int)[:, 80:190, 80:176], axis=0))
-        for smooth in (0.5, 0)
-    )
-    assert steady.mean() < min(0.6, shaking.mean() / 2)
+    def shaking(levels, smooth):
+        noise = np.random.default_rng(0).normal(0, levels, (12, 256, 256, 3))
+        noisy = list((turning[0] + noise).clip(0, 255).astype(np.uint8))
+        faces = np.array(animated(noisy, smooth=smooth), int)[:, 80:190, 80:176]
+        return np.abs(np.diff(faces, axis=0)).mean()
+
+    assert shaking(4, smooth=0) == 0
+    assert shaking(10, smooth=0.5) < min(0.6, shaking(10, smooth=0) / 2)
 
 
 def test_frames_without_a_face_hold_the_last_pose(engine, admiral, animated, turning):

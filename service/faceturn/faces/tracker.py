@@ -3,6 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
 from faceturn.arrays import Pixels
 from faceturn.faces.appearance import Appearance
 from faceturn.faces.finder import FaceFinder
@@ -16,6 +19,7 @@ ALIKE = 1.0  # the largest `Appearance.distance` within one person
 VIEW_DEGREES = 12  # the person's appearance is remembered for each such step of yaw and pitch
 MEMORY_SECONDS = 0.5  # the time constant in which that follows the light
 PATIENCE_SECONDS = 1.0
+CELLS, UNCHANGED_LEVELS = 32, 4.0  # across a face, and the most by which noise changes one
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,9 @@ class Tracker:
 
     def __call__(self, pixels: Pixels, time: float) -> Head | None:
         """In the frame's pixels, or None if the person is not in it. `time` is in seconds."""
+        if self._is_unchanged(pixels):
+            self._seen_at = time
+            return self._last.head
         mesh = self._finder.follow(pixels, self._last.mesh)
         face = mesh and Sighting.of(pixels, mesh)
         if face and self._distance(face) < ALIKE:
@@ -60,6 +67,17 @@ class Tracker:
             self._last = face
             return face.head
         return self._search(pixels, time)
+
+    def _is_unchanged(self, pixels: Pixels) -> bool:
+        """Since the last reading. Where lips are hard to make out, noise alone moves the mesh."""
+        if self._seen_in is None:
+            return False
+        window = self._last.mesh.window
+        change = cv2.subtract(
+            *(window.cut(each, 4 * CELLS) for each in (pixels, self._seen_in)), dtype=cv2.CV_32F
+        )
+        cells = cv2.resize(change, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+        return bool(np.abs(cells.mean(2)).max() < UNCHANGED_LEVELS)
 
     def _search(self, pixels: Pixels, time: float) -> Head | None:
         if self._seen_in is not None:

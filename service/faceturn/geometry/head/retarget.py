@@ -24,7 +24,7 @@ from faceturn.geometry.head.pose import Pose
 from faceturn.geometry.ramp import ramp
 
 RESTING_GAZE = np.array([0.0, -0.2])
-MOUTH_NOISE, MODE_NOISE = 0.12, 0.7
+MOUTH_NOISE, MODE_NOISE = (0.2, 0.38), 0.7  # the jaw's and the smile's, and the other modes'
 GAZE_UNDERREAD = np.array([1.5, 1.0])  # the mesh's corners of the eyes go along with the irises
 GAZE_TRUST = (15.0, 35.0), (1.0, 0.35)  # by a driver's yaw: the mesh misreads a turned eye
 WIDEST_GLANCE_CM = 0.8
@@ -168,8 +168,8 @@ def shape_at(source: Head, pose: Pose) -> Floats:
 def expression_change(weights: Floats) -> Floats:
     """468 x 3, for the difference between two people's expression weights."""
     # Faces at rest differ a little in every mode. That is shape, and must not be carried over.
-    noise = np.where(np.arange(len(weights)) < MOUTH_MODES, MOUTH_NOISE, MODE_NOISE)
-    weights = weights * UNDERREAD * weights**2 / (weights**2 + noise**2)
+    noise = np.append(MOUTH_NOISE, [MODE_NOISE] * (len(weights) - MOUTH_MODES))
+    weights = weights * UNDERREAD * weights**4 / (weights**4 + noise**4)
     weights[SMILE_MODE] *= SMILE_UNDERREAD
     return np.tensordot(weights, head_model().expression, 1)
 
