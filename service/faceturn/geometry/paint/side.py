@@ -57,7 +57,7 @@ def _placement(pose: Pose, swing: float) -> Placement:
 
 @cache
 def _outside_features() -> Floats:
-    """V: 0 on the eyes, nose and lips. Even stretched, they are more the person's than paint is."""
+    """V: 0 on the front of the face. Even stretched, it is more the person's than paint is."""
     mean = head_model().mean
-    features = ramp(mean[:, 2], -4.6, -6.2) * ramp(mean[:, 1], 6.5, 5)
+    features = ramp(mean[:, 2], -3.2, -4.9) * ramp(mean[:, 1], 8, 6)
     return 1 - features * (np.arange(len(mean)) < MESH_POINTS)

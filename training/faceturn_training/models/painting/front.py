@@ -17,6 +17,8 @@ DARK = 0.04  # added to both sides of a ratio of pixels
 
 
 class FrontPainter(Painter):
+    relights_face = True
+
     def __init__(self) -> None:
         super().__init__((32, 64, 96, 128), (1, 1, 2, 2), IDENTITY_CODE + POSE_CODE, sees_hole=True)
         self.beta = nn.Parameter(torch.tensor(0.5))

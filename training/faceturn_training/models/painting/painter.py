@@ -89,6 +89,9 @@ class Painter(nn.Module):
     and the colours in `a`. Without, the hole is blanked, and paint starts from what lies around it.
     """
 
+    relights_face = False
+    """Otherwise a head's light changes only beside the hole: more made a face less alike."""
+
     def __init__(
         self, widths: tuple[int, ...], blocks: tuple[int, ...], code: int, sees_hole: bool
     ) -> None:
@@ -157,6 +160,9 @@ class Painter(nn.Module):
         gate = torch.maximum(gate, 2 * person - 1)
         near = F.avg_pool2d(F.avg_pool2d(maps[:, RELIT, None], 4), 7, 1, 3)
         flow = flow * near * FLOW_PIXELS
+        if not self.relights_face:
+            beside = (2 * F.avg_pool2d(F.avg_pool2d(hole, 4), 5, 1, 2)).clamp(max=1)
+            gain = 1 + (gain - 1) * _enlarged(beside, 4)
         return Painting(paint, hole * alpha * gate, hole * (1 - alpha), gain, flow), quarter
 
     def _mixed(self, features: Tensor, blur: Tensor, palette: Tensor) -> Tensor:
