@@ -34,7 +34,7 @@ def gallery(engine: Engine, source: Path, driver: Path) -> dict[str, Picture]:
     return {
         "The photo": engine.reenact(source, source),
         "Driven by the other": engine.reenact(source, driver),
-        "yaw=-25": engine.reenact(source, yaw=-25),
+        "yaw=-15": engine.reenact(source, yaw=-15),
         "yaw=25": engine.reenact(source, yaw=25),
         "yaw=-10 pitch=12 roll=-8": engine.reenact(source, yaw=-10, pitch=12, roll=-8),
     }
