@@ -50,6 +50,7 @@ class Tracker:
         self._last = Sighting.of(pixels, mesh)
         self._views = {_view(self._last): self._last.appearance}
         self._seen_in: Pixels | None = pixels
+        self._read_in = pixels
         self._seen_at = self._searched_at = time
         self._others: list[Sighting] = []
         self._is_stand_in = False
@@ -57,7 +58,7 @@ class Tracker:
     def __call__(self, pixels: Pixels, time: float) -> Head | None:
         """In the frame's pixels, or None if the person is not in it. `time` is in seconds."""
         if self._is_unchanged(pixels):
-            self._seen_at = time
+            self._seen_in, self._seen_at = pixels, time
             return self._last.head
         mesh = self._finder.follow(pixels, self._last.mesh)
         face = mesh and Sighting.of(pixels, mesh)
@@ -74,7 +75,7 @@ class Tracker:
             return False
         window = self._last.mesh.window
         change = cv2.subtract(
-            *(window.cut(each, 4 * CELLS) for each in (pixels, self._seen_in)), dtype=cv2.CV_32F
+            *(window.cut(each, 4 * CELLS) for each in (pixels, self._read_in)), dtype=cv2.CV_32F
         )
         cells = cv2.resize(change, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
         return bool(np.abs(cells.mean(2)).max() < UNCHANGED_LEVELS)
@@ -101,6 +102,7 @@ class Tracker:
         known = self._views.get(_view(face), face.appearance)
         self._views[_view(face)] = known.toward(face.appearance, share)
         self._last, self._seen_in, self._seen_at, self._is_stand_in = face, pixels, time, False
+        self._read_in = pixels
         return face.head
 
     def _distance(self, face: Sighting) -> float:
