@@ -44,7 +44,7 @@ class FrontRenderer(PaintingRenderer):
 
     def sketch(self, target: Target) -> Pixels:
         placement = whole_tile(self._rig.proxy.head, target.pose)
-        under = placement.cut(self._blend(self._guide(target)), self._head)
+        under = placement.cut(self._blend(self._rig.guide(target)), self._head)
         drawn, _ = self._sketch(under, target, placement.mirrored)
         return _on_paper(drawn[0, 0, :, :: -1 if placement.mirrored else 1], self._wanted)
 
@@ -96,7 +96,7 @@ class RepairingFrontRenderer(WarpRenderer):
         super().__init__(dgpr, pixels, head, size)
 
     def sketch(self, target: Target) -> Pixels:
-        drawn = self._sketches([self._guide(target)], pose_code(target.pose.yaw)[None])
+        drawn = self._sketches([self._rig.guide(target)], pose_code(target.pose.yaw)[None])
         return _on_paper(drawn[0, 0], self._size)
 
     def _sketches(self, guides: list[Guide], codes: Floats) -> Floats:

@@ -81,7 +81,7 @@ class WarpRenderer(Renderer):
 
         def frames(start: int) -> list[Pixels]:
             numbers = range(len(targets))[start : start + batch]
-            return draw(numbers, [self._guide(targets[number]) for number in numbers])
+            return draw(numbers, [self._rig.guide(targets[number]) for number in numbers])
 
         starts, together = range(0, len(targets), batch), most // batch
         for at in range(0, len(starts), together):
@@ -98,9 +98,6 @@ class WarpRenderer(Renderer):
         if crop.side <= 1.15 * size:
             return still, still
         return crop.cut(pixels, crop.side if crop.side < 1.15 * finest else finest), still
-
-    def _guide(self, target: Target) -> Guide:
-        return self._rig.guide(target)
 
     def _source_codes(self, rows: int) -> Inputs:
         return {name: np.repeat(row, rows, axis=0) for name, row in self._codes.items()}

@@ -33,7 +33,7 @@ class PaintingRenderer(WarpRenderer):
         source = self._source.alike(square)
 
         def warp(target: Target) -> Pixels:
-            guide = self._guide(target)
+            guide = self._rig.guide(target)
             (paints,) = self._painters([target])(range(1), [guide], [self._blend(guide)])
             opacities = [paint.opaque() for paint in paints]
             return self._finish(blend(source, square, guide), source.plate, opacities)
